@@ -22,7 +22,7 @@ import (
 const maxCall = 1 << 15
 
 // native reports whether the assembly routines are in use.
-func native() bool { return hasAssembly && isa.Current() != isa.Go }
+func native() bool { return isa.Current() != isa.Go }
 
 // Flush returns x, or a zero of its sign if x is denormal.
 func Flush(x float32) float32 {
