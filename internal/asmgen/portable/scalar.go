@@ -100,3 +100,11 @@ func (f *Func) IfNonzero(r *Reg, body func()) {
 		body()
 	})
 }
+
+// Rebase returns a new pointer that is as far past to as p is past from.
+func (f *Func) Rebase(p, from, to *Reg) *Reg {
+	r := f.Plus(p, 0)
+	f.emit(f.pick("SUBQ %s, %s", "SUB %s, %s"), from, r)
+	f.emit(f.pick("ADDQ %s, %s", "ADD %s, %s"), to, r)
+	return r
+}

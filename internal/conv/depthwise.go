@@ -1,0 +1,144 @@
+package conv
+
+import (
+	"github.com/weft/weft/internal/isa"
+	"github.com/weft/weft/internal/par"
+	"github.com/weft/weft/internal/vec"
+)
+
+// A Depthwise convolution filters each input channel into Multiplier output channels. The filter's layout is
+// [Y.Size, X.Size, Channels, Multiplier]. The slices of one call must not overlap, and its scratch holds at least
+// Scratch or FilterGradScratch elements.
+type Depthwise struct {
+	Window
+	Multiplier int
+}
+
+// Scratch returns the number of scratch elements that Forward and InputGrad need.
+func (d *Depthwise) Scratch() int {
+	if d.Multiplier == 1 {
+		return 0
+	}
+	return d.inputSize() * d.Multiplier
+}
+
+// widened returns the window over an input whose channels are each repeated Multiplier times. Over that input, the
+// multiplier is one.
+func (d *Depthwise) widened() Window {
+	w := d.Window
+	w.Channels *= d.Multiplier
+	return w
+}
+
+func (d *Depthwise) widen(x, scratch []float32) []float32 {
+	x = x[:d.inputSize()]
+	if d.Multiplier == 1 {
+		return x
+	}
+	for i, v := range x {
+		vec.Fill(scratch[i*d.Multiplier:][:d.Multiplier], v)
+	}
+	return scratch[:d.Scratch()]
+}
+
+func (d *Depthwise) filterSize() int { return d.Y.Size * d.X.Size * d.Channels * d.Multiplier }
+
+// Forward convolves x with filter into y.
+func (d *Depthwise) Forward(team *par.Team, y, x, filter, scratch []float32, e DepthwiseEpilogue) error {
+	w := d.widened()
+	if e.Scale != nil {
+		e.Scale = e.Scale[:w.Channels]
+	}
+	if e.Bias != nil {
+		e.Bias = e.Bias[:w.Channels]
+	}
+	return windowJob{
+		Window: w, team: team, op: opDepthwise, epilogue: e,
+		in: d.widen(x, scratch), out: y[:w.outputSize()], weights: filter[:d.filterSize()],
+	}.gather()
+}
+
+// InputGrad sets dx to the gradient with respect to the input, given the gradient dy of the output.
+func (d *Depthwise) InputGrad(team *par.Team, dx, dy, filter, scratch []float32) error {
+	w, wide := d.widened(), dx[:d.inputSize()]
+	if d.Multiplier != 1 {
+		wide = scratch[:d.Scratch()]
+	}
+	job := windowJob{
+		Window: w, team: team, op: opInputGrad, in: wide, out: dy[:w.outputSize()], weights: filter[:d.filterSize()],
+	}
+	if err := job.scatter(wide); err != nil {
+		return err
+	}
+	if d.Multiplier != 1 {
+		vec.Sum.Rows(dx[:d.inputSize()], wide, d.Multiplier)
+	}
+	return nil
+}
+
+// filterParts returns into how many parts FilterGrad divides the output rows, whatever the number of workers.
+func (d *Depthwise) filterParts() int { return max(min(d.Batch*d.Y.Out/4, 32), 1) }
+
+// FilterGradScratch returns the number of scratch elements that FilterGrad needs.
+func (d *Depthwise) FilterGradScratch() int { return d.Scratch() + d.filterParts()*d.filterSize() }
+
+// FilterGrad sets dFilter to the gradient with respect to the filter, given the gradient dy of the output.
+func (d *Depthwise) FilterGrad(team *par.Team, dFilter, x, dy, scratch []float32) error {
+	w, size, parts := d.widened(), d.filterSize(), d.filterParts()
+	if w.outputSize() == 0 {
+		clear(dFilter[:size])
+		return nil
+	}
+	job := windowJob{
+		Window: w, team: team, op: opFilterGrad, pixels: w.segment(), parts: parts, run: (*windowJob).sumFilterPart,
+		in: d.widen(x, scratch), out: dy[:w.outputSize()], weights: scratch[d.Scratch():][:parts*size],
+	}
+	if err := job.start(parts, w.Batch*w.Y.Out*w.X.Out/parts); err != nil {
+		return err
+	}
+	vec.Sum.Columns(dFilter[:size], job.weights, parts, size)
+	return team.Err()
+}
+
+func (j *windowJob) sumFilterPart(part int) {
+	size, rows := len(j.weights)/j.parts, j.Batch*j.Y.Out
+	sums := j.weights[part*size:][:size]
+	clear(sums)
+	j.walkRows(&windowArgs{channels: j.Channels}, sums, part*rows/j.parts, (part+1)*rows/j.parts, 0)
+}
+
+// windowTile is the number of neighbouring pixels that the tuned routines convolve at once.
+const windowTile = 8
+
+// tileOp returns the tuned routine for the job, if there is one. The window's height does not matter.
+func (j *windowJob) tileOp() (windowOp, bool) {
+	x := &j.X
+	if j.op != opDepthwise || x.Dilation != 1 || x.Stride > 2 || x.In == 0 || isa.Current() == isa.Go {
+		return 0, false
+	}
+	if x.Size == 3 {
+		return opTile3 + windowOp(x.Stride-1), true
+	}
+	return opTile5 + windowOp(x.Stride-1), x.Size == 5
+}
+
+// convolveTiles handles pixels lo to hi of an output row with a tuned routine, or reports that there is none.
+func (j *windowJob) convolveTiles(args *windowArgs, row, lo, hi int) bool {
+	op, ok := j.tileOp()
+	top, y, rows := j.Y.taps(row % j.Y.Out)
+	if !ok || rows == 0 {
+		return false
+	}
+	depth := j.Channels
+	args.in = j.in[(row/j.Y.Out*j.Y.In+y)*j.X.In*depth:]
+	args.weights = j.weights[top*j.X.Size*depth:]
+	args.rows, args.rowStep = rows, j.Y.Dilation*j.X.In*depth
+	for x := lo; x < hi; x += windowTile {
+		pixels, start := min(hi-x, windowTile), x*j.X.Stride-j.X.Pad
+		first, end := max(-start, 0), max(min((pixels-1)*j.X.Stride+j.X.Size, j.X.In-start), 0)
+		args.out, args.tileOffset = j.out[(row*j.X.Out+x)*depth:], start*depth
+		args.columnMask, args.pixelMask = (1<<end-1)>>first<<first, 1<<pixels-1
+		windowAsm(op, args)
+	}
+	return true
+}
