@@ -1,0 +1,243 @@
+package gemm
+
+import (
+	"sync"
+	"unsafe"
+
+	"github.com/weft/weft/internal/par"
+	"github.com/weft/weft/internal/vec"
+)
+
+const (
+	maxBlockRows = 528 // a multiple of every kernel's height
+	rowMultiple  = 24
+	maxSegments  = 128
+
+	// If all of B stays in cache, A is cut into blocks this short, which keeps
+	// the rows of C that a block touches close together.
+	residentRows = 48
+
+	// An unpacked B is read in place if it meets few rows, or if it is small or narrow enough to be a panel itself.
+	directRows   = 16
+	directBytes  = 16 << 10
+	directStride = 256
+	directDepth  = 32 // rows of a large B that are streamed together
+
+	// In nanoseconds.
+	callCost    = 30
+	minParallel = 4000
+)
+
+var jobs = sync.Pool{New: func() any { return &job{spaces: []*workspace{new(workspace)}} }}
+
+// operands holds the references of a job, which are dropped when it ends.
+type operands struct {
+	a, b, c               unsafe.Pointer
+	bias, residual, scale unsafe.Pointer
+	packed                *Packed
+	batch                 []Axis
+	rowDims, colDims      []Dim
+	team                  *par.Team
+}
+
+// A job is a product without its element type, and the way it is cut up. An item of its loop is one panel of one
+// block of rows of one matrix; each item walks the inner dimension in slices.
+type job struct {
+	operands
+	*engine
+	layout
+	m, n, k, matrices int
+	ldb, ldc          int
+	transposed        bool
+	activation        vec.Activation
+	plain             [2]Dim // backs rowDims and colDims for a plain matrix
+
+	direct            bool // whether whole vectors of B are read in place
+	blocks, blockRows int
+	run, segments     int // a row of A is this many runs
+	sliceRun          int // a slice is part of one run, or sliceSegments whole ones
+	sliceSegments     int
+
+	spaces []*workspace // by worker
+	dotted dotJob
+}
+
+// A workspace is one worker's memory.
+type workspace struct {
+	tile     tile
+	rows     [maxBlockRows]int
+	segments [maxSegments]int
+	sums     [dotRows]float32
+	panel    []byte
+
+	// rows[:tabled] holds the multiples of tableStride, which serve every plain matrix with that stride.
+	tabled, tableStride int
+}
+
+func (j *job) execute(team *par.Team) error {
+	j.team = team
+	switch {
+	case j.matrices == 0:
+		return nil
+	case j.k == 0:
+		return j.executeEmpty()
+	case j.dotted.plan(j):
+		return j.dotted.execute()
+	}
+	if j.packed == nil {
+		j.layout = j.layoutFor(j.n)
+	}
+	j.planSlices()
+
+	// Few rows leave the kernels waiting for B, not for the arithmetic.
+	work := times(j.matrices, times(max(j.m, 3), times(j.k, j.padded))/j.speed+callCost)
+	workers := j.enlist(work)
+	j.planBlocks(workers)
+	j.reservePanels(workers)
+	items := j.matrices * j.blocks * j.panels
+	return j.loop(items, work/items, j)
+}
+
+// executeEmpty applies the epilogue to a product of no terms, by giving it the one term 0·0.
+func (j *job) executeEmpty() error {
+	zeros := pointer(alignedBytes(j.n*j.size + cacheLine))
+	j.a, j.b, j.scale, j.packed = zeros, zeros, nil, nil
+	j.k, j.ldb, j.transposed = 1, 0, false
+	j.plain = [2]Dim{{j.m, 0}, {1, 0}}
+	j.rowDims, j.colDims = j.plain[:1], j.plain[1:]
+	j.batch = append([]Axis(nil), j.batch...)
+	for i := range j.batch {
+		j.batch[i].A, j.batch[i].B = 0, 0
+	}
+	return j.execute(j.team)
+}
+
+// planSlices cuts the inner dimension. That fixes the order of the sums, so it must not look at the workers.
+func (j *job) planSlices() {
+	depth := j.depth
+	j.direct = false
+	if j.packed == nil {
+		compact := j.ldb*j.size <= directStride || j.k*j.ldb*j.size <= directBytes
+		j.direct = !j.transposed && j.scale == nil && (compact || j.m <= directRows)
+		if j.direct && !compact {
+			depth = directDepth
+		} else if j.m*depth*j.size > j.blockBytes {
+			depth = min(depth, 256) // more rows share each packed panel
+		}
+	}
+	j.run = j.colDims[len(j.colDims)-1].Size
+	j.segments = 1
+	if j.run != j.k {
+		j.segments = j.k / j.run
+	}
+	j.sliceRun, j.sliceSegments = evenPart(j.run, depth), 1
+	if j.segments > 1 && j.run < depth {
+		j.sliceSegments = evenPart(j.segments, min(depth/j.run, maxSegments))
+	}
+}
+
+// evenPart returns the size of the parts when n is cut evenly into parts of at most limit.
+func evenPart(n, limit int) int {
+	if n <= limit {
+		return n
+	}
+	return ceilDiv(n, ceilDiv(n, limit))
+}
+
+// planBlocks cuts the rows, so that a block of A stays in cache and every worker gets an equal share.
+func (j *job) planBlocks(workers int) {
+	j.blocks, j.blockRows = 1, j.m
+	if j.m <= residentRows && workers == 1 {
+		return
+	}
+	limit := j.blockBytes / (j.sliceRun * j.sliceSegments * j.size)
+	switch {
+	case j.packed == nil && !j.direct:
+		limit += limit / 3
+	case j.k*j.padded*j.size <= j.blockBytes:
+		limit = max(residentRows, (16<<10)/(j.k+j.padded))
+	}
+	blocks := ceilDiv(j.m, min(max(limit, rowMultiple), maxBlockRows))
+	if j.matrices < 4*workers && j.matrices%workers != 0 {
+		// Workers that split the rows each read all of B, and those that split the panels all of A.
+		share := j.panels
+		if j.m > j.n || j.n%j.width != 0 && j.panels < 4*workers {
+			share = 1
+		}
+		for j.matrices*blocks*share%workers != 0 && blocks*share < 12*workers && j.m >= 6*(blocks+1) {
+			blocks++
+		}
+	}
+	j.blockRows = ceilDiv(j.m, blocks)
+	if rounded := ceilDiv(j.blockRows, rowMultiple) * rowMultiple; blocks >= 12*workers {
+		j.blockRows = rounded
+	}
+	j.blocks = ceilDiv(j.m, j.blockRows)
+}
+
+// enlist returns the number of workers for a job of this many nanoseconds, and gives each a workspace.
+func (j *job) enlist(work int) int {
+	if j.team == nil || work < minParallel {
+		j.team = nil
+		return 1
+	}
+	workers := j.team.Workers()
+	for len(j.spaces) < workers {
+		j.spaces = append(j.spaces, new(workspace))
+	}
+	return workers
+}
+
+func (j *job) loop(items, cost int, task par.Task) error {
+	if err := forEach(j.team, items, cost, task); err != nil || j.team == nil {
+		return err
+	}
+	return j.team.Err() // an item may have stopped between two slices
+}
+
+func (j *job) reservePanels(workers int) {
+	if j.packed != nil || j.direct && j.n == j.padded {
+		return
+	}
+	need := j.sliceRun * j.sliceSegments * j.width * j.size
+	for _, s := range j.spaces[:workers] {
+		if len(s.panel) < need {
+			s.panel = alignedBytes(max(need, 2*len(s.panel)))
+		}
+	}
+}
+
+// locate returns the offsets of a matrix of the batch, in elements.
+func (j *job) locate(matrix int) (at Axis) {
+	for i := len(j.batch) - 1; i >= 0 && matrix != 0; i-- {
+		axis := &j.batch[i]
+		digit := matrix % axis.Size
+		matrix /= axis.Size
+		at.A += digit * axis.A
+		at.B += digit * axis.B
+		at.C += digit * axis.C
+		at.Bias += digit * axis.Bias
+	}
+	return at
+}
+
+// spell fills table with the byte offsets of the indices first, first+1, ... of dims.
+func spell(table []int, dims []Dim, first, size int) {
+	if len(dims) == 0 {
+		clear(table)
+		return
+	}
+	inner := dims[len(dims)-1]
+	outer, digit := first/inner.Size, first%inner.Size
+	for ; len(table) > 0; outer, digit = outer+1, 0 {
+		at := digit * inner.Stride
+		for i, rest := len(dims)-2, outer; i >= 0 && rest != 0; i, rest = i-1, rest/dims[i].Size {
+			at += rest % dims[i].Size * dims[i].Stride
+		}
+		row := table[:min(len(table), inner.Size-digit)]
+		for i := range row {
+			row[i] = (at + i*inner.Stride) * size
+		}
+		table = table[len(row):]
+	}
+}
