@@ -1,0 +1,14 @@
+// Package storage holds the kernels of the storage ops.
+package storage
+
+import (
+	"sync"
+
+	"github.com/weft/weft/internal/kernels/table"
+)
+
+// Kernels returns the family's table.
+var Kernels = sync.OnceValue(func() table.Table {
+	t := table.New()
+	return t
+})

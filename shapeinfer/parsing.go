@@ -1,0 +1,4 @@
+package shapeinfer
+
+func parsingRules(r rules) {
+}

@@ -1,0 +1,4 @@
+package shapeinfer
+
+func randomRules(r rules) {
+}

@@ -1,0 +1,4 @@
+package shapeinfer
+
+func signalRules(r rules) {
+}

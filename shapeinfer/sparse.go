@@ -1,0 +1,4 @@
+package shapeinfer
+
+func sparseRules(r rules) {
+}

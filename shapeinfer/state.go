@@ -1,0 +1,4 @@
+package shapeinfer
+
+func stateRules(r rules) {
+}

@@ -1,0 +1,4 @@
+package shapeinfer
+
+func structuresRules(r rules) {
+}
