@@ -35,6 +35,11 @@ type Node struct {
 	Op      string
 	Inputs  []Fact
 	Outputs []tensor.DType
+	// Functions lets shapes pass through the functions that the node calls. It may be nil.
+	Functions *Functions
+	// LegacyShapes is set in graphs from producers up to version 21, which wrote a Placeholder's unknown shape as a
+	// scalar's.
+	LegacyShapes bool
 }
 
 // A Func is the shape function of an op. Outputs that it does not set have unknown shape.
@@ -102,6 +107,11 @@ func Infer(n *Node) (facts []Fact, err error) {
 	}()
 	if rule := ruleFor(n.Op); rule != nil {
 		rule(c)
+	} else {
+		callByName(c)
+	}
+	if n.LegacyShapes && n.Op == "Placeholder" && c.outs[0].Shape.Rank() == 0 {
+		c.Set(0, tensor.Shape{})
 	}
 	if c.err != nil {
 		return nil, c.err
