@@ -1,4 +1,5 @@
 package shapeinfer
 
 func mathRules(r rules) {
+	elementwiseRules(r)
 }
