@@ -1,5 +1,6 @@
 package shapeinfer
 
 func mathRules(r rules) {
+	aggregateRules(r)
 	elementwiseRules(r)
 }

@@ -1,4 +1,5 @@
 package shapeinfer
 
 func nnRules(r rules) {
+	layerRules(r)
 }

@@ -1,4 +1,5 @@
-// Package math holds the kernels of the math ops.
+// Package math holds the kernels of arithmetic: element-wise ops, matrix products, reductions, scans, segments, counts
+// and selections.
 package math
 
 import (
@@ -11,5 +12,6 @@ import (
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	addElementwise(t)
+	addAggregates(t)
 	return t
 })

@@ -1,4 +1,5 @@
-// Package nn holds the kernels of the nn ops.
+// Package nn holds the kernels of neural networks: convolutions, pooling, normalisation, activations, losses,
+// recurrent cells and sequence decoding.
 package nn
 
 import (
@@ -10,5 +11,6 @@ import (
 // Kernels returns the family's table.
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
+	addLayers(t)
 	return t
 })
