@@ -1,0 +1,64 @@
+package array
+
+import (
+	"cmp"
+	"math"
+
+	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/num"
+	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/tensor"
+)
+
+type counter interface{ num.Index | num.Float }
+
+// sequence is Range: start, start+delta and so on, up to but not including limit.
+func sequence[T counter](c *kernel.Call) error {
+	n, err := RangeLen(c.In(0), c.In(1), c.In(2))
+	if err != nil {
+		return err
+	}
+	out, err := kernel.Out[T](c, 0, n)
+	start, delta := kernel.In[T](c, 0)[0], kernel.In[T](c, 2)[0]
+	for i := range out {
+		out[i] = start + T(T(i)*delta) // The conversion keeps the two operations from being fused.
+	}
+	return err
+}
+
+// RangeLen returns the length of Range's output, or -1 for a dtype that it does not count in.
+func RangeLen(start, limit, delta *tensor.Dense) (int, error) {
+	if err := cmp.Or(single(start, "start"), single(limit, "limit"), single(delta, "delta")); err != nil {
+		return 0, err
+	}
+	switch start.DType() {
+	case tensor.Int32:
+		return rangeLen[int32](start, limit, delta)
+	case tensor.Int64:
+		return rangeLen[int64](start, limit, delta)
+	case tensor.Float32:
+		return rangeLen[float32](start, limit, delta)
+	case tensor.Float64:
+		return rangeLen[float64](start, limit, delta)
+	}
+	return -1, nil
+}
+
+func rangeLen[T counter](first, last, step *tensor.Dense) (int, error) {
+	start, limit, delta := tensor.MustData[T](first)[0], tensor.MustData[T](last)[0], tensor.MustData[T](step)[0]
+	if !(delta > 0 && start <= limit || delta < 0 && start >= limit) {
+		return 0, args.Invalid("steps of %v do not lead from %v to %v", delta, start, limit)
+	}
+	if first.DType().IsFloat() {
+		if n := math.Ceil(float64((limit - start) / delta)); n < math.MaxInt {
+			return int(n), nil
+		}
+	} else {
+		// The distance may not fit in a signed integer.
+		distance, size := uint64(int64(max(start, limit))-int64(min(start, limit))), uint64(max(int64(delta), -int64(delta)))
+		if n := distance/size + min(distance%size, 1); n <= math.MaxInt {
+			return int(n), nil
+		}
+	}
+	return 0, args.Invalid("there are too many steps of %v from %v to %v", delta, start, limit)
+}
