@@ -7,6 +7,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/weft/weft/internal/budget"
+	"github.com/weft/weft/internal/callsite"
 	"github.com/weft/weft/internal/topo"
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
@@ -43,7 +44,7 @@ type OpSpec struct {
 // AddOperation checks an operation, infers its output shapes and adds it. An op that has been removed from TensorFlow
 // is Unimplemented, and any other mistake InvalidArgument.
 func (g *Graph) AddOperation(spec OpSpec) (*Operation, error) {
-	stack := callers()
+	stack := callsite.Here()
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.addSpec(spec, stack)
@@ -66,7 +67,7 @@ func (g *Graph) AddPlaceholders(prefix string, dtypes ...tensor.DType) ([]Tensor
 	return tensors, nil
 }
 
-func (g *Graph) addSpec(spec OpSpec, stack []uintptr) (*Operation, error) {
+func (g *Graph) addSpec(spec OpSpec, stack callsite.Stack) (*Operation, error) {
 	n := g.newNode(cmp.Or(spec.Name, spec.Type), spec.Type, spec.Device)
 	n.Op.stack, n.Control = stack, distinct(spec.ControlDependencies)
 	err := g.readSpec(n, spec)

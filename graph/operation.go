@@ -3,9 +3,11 @@ package graph
 import (
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 	"sync/atomic"
 
+	"github.com/weft/weft/internal/callsite"
 	"github.com/weft/weft/internal/suggest"
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
@@ -18,8 +20,8 @@ type Operation struct {
 	graph *Graph
 	id    int
 	node  atomic.Pointer[Node]
-	stack []uintptr // empty if imported
-	uses  []use     // the edges that leave it; guarded by graph.mu
+	stack callsite.Stack // empty if imported
+	uses  []use          // the edges that leave it; guarded by graph.mu
 }
 
 // use is an edge seen from its source.
@@ -51,6 +53,12 @@ func (op *Operation) OpDef() *tfpb.OpDef { return op.Node().Def }
 
 // IsStateful reports whether op has effects, or results that depend on more than its inputs.
 func (op *Operation) IsStateful() bool { return op.OpDef().GetIsStateful() }
+
+// Stack returns the calls that created op, innermost first, without Weft's own. It is empty for an imported operation.
+func (op *Operation) Stack() []runtime.Frame { return op.stack.Frames() }
+
+// Site returns the file and line that created op, as "model.go:41", or "" if there are none.
+func (op *Operation) Site() string { return op.stack.Site() }
 
 // String identifies op in messages: op "dense/MatMul" (MatMul, created at model.go:41).
 func (op *Operation) String() string {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/weft/weft/internal/callsite"
 	"github.com/weft/weft/internal/topo"
 	"github.com/weft/weft/proto/tfpb"
 )
@@ -67,7 +68,9 @@ func (tx *Tx) Operation(name string) *Operation { return tx.g.byName[name] }
 func (tx *Tx) Names() iter.Seq[string] { return maps.Keys(tx.g.byName) }
 
 // AddOperation is [Graph.AddOperation].
-func (tx *Tx) AddOperation(spec OpSpec) (*Operation, error) { return tx.g.addSpec(spec, callers()) }
+func (tx *Tx) AddOperation(spec OpSpec) (*Operation, error) {
+	return tx.g.addSpec(spec, callsite.Here())
+}
 
 // Edges are the inputs of an operation that is added from a NodeDef.
 type Edges struct {
