@@ -1,4 +1,5 @@
 package shapeinfer
 
 func fusedRules(r rules) {
+	fusedVectorRules(r)
 }

@@ -1,5 +1,6 @@
 package shapeinfer
 
 func nnRules(r rules) {
+	activationRules(r)
 	layerRules(r)
 }

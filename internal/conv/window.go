@@ -196,3 +196,22 @@ type DepthwiseEpilogue struct {
 	Scale, Bias []float32
 	Activation  vec.Activation
 }
+
+// EachTap calls f, in order, with the numbers of every input pixel, tap and output pixel that the window joins. It
+// serves the dtypes that have no routines here, and uses the team only to stop when its context ends.
+func (w *Window) EachTap(team *par.Team, f func(in, tap, out int)) error {
+	for out := range w.Batch * w.Y.Out * w.X.Out {
+		if err := team.Err(); err != nil {
+			return err
+		}
+		row := out / w.X.Out
+		top, y, rows := w.Y.taps(row % w.Y.Out)
+		left, x, cols := w.X.taps(out % w.X.Out)
+		for r := range rows {
+			for c := range cols {
+				f((row/w.Y.Out*w.Y.In+y+r*w.Y.Dilation)*w.X.In+x+c*w.X.Dilation, (top+r)*w.X.Size+left+c, out)
+			}
+		}
+	}
+	return nil
+}

@@ -10,5 +10,6 @@ import (
 // Kernels returns the family's table.
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
+	addVectorOps(t)
 	return t
 })

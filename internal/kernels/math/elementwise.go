@@ -24,7 +24,7 @@ func (t elementwiseTable) add(f kernel.Func, ops ...string) {
 	}
 }
 
-// addElementwise lists the element-wise ops. The first kernel that matches wins, so the vector ones come first.
+// addElementwise lists the element-wise ops. Where package vec has the float32 one, the generic lists leave it out.
 func addElementwise(t table.Table) {
 	addVectorOps(t)
 	addFloatOps[float32](t)
@@ -50,13 +50,9 @@ func addElementwise(t table.Table) {
 
 func addVectorOps(all table.Table) {
 	t := elementwiseOf[float32](all)
-	t.add(cwise.Vector(cwise.Broadcast, vec.Add), "Add", "AddV2")
-	t.add(cwise.Vector(cwise.Broadcast, vec.Sub), "Sub")
-	t.add(cwise.Vector(cwise.Broadcast, vec.Mul), "Mul")
-	t.add(cwise.Vector(cwise.Broadcast, vec.Div), "Div", "RealDiv")
-	t.add(cwise.Vector(cwise.Broadcast, vec.Max), "Maximum")
-	t.add(cwise.Vector(cwise.Broadcast, vec.Min), "Minimum")
-	t.add(cwise.Vector(cwise.Broadcast, vec.SquaredDifference), "SquaredDifference")
+	for op, f := range cwise.Binaries() {
+		t.add(cwise.Vector(cwise.Broadcast, f), op)
+	}
 	t.add(cwise.Vector(cwise.SameSize, vec.TanhGrad), "TanhGrad")
 	t.add(cwise.Vector(cwise.SameSize, vec.SigmoidGrad), "SigmoidGrad")
 	t.add(sumInputs(cwise.Streaming, vec.Add.Apply), "AddN", "AccumulateNV2")
@@ -99,16 +95,11 @@ func addFloatOps[T num.Float](all table.Table) {
 	addRealOps[T](all)
 	addFieldOps(all, func(x T) T { return x })
 	t := elementwiseOf[T](all)
-	for op, f := range map[string]vec.Unary{
-		"Abs": vec.Abs, "Sqrt": vec.Sqrt, "Rsqrt": vec.Rsqrt, "Reciprocal": vec.Reciprocal, "Inv": vec.Reciprocal,
-		"Floor": vec.Floor, "Ceil": vec.Ceil, "Round": vec.Round, "Rint": vec.Round, "Exp": vec.Exp, "Expm1": vec.Expm1,
-		"Log": vec.Log, "Log1p": vec.Log1p, "Tanh": vec.Tanh, "Sigmoid": vec.Sigmoid, "Erf": vec.Erf, "Erfc": vec.Erfc,
-	} {
-		t.add(cwise.Activation[T](vec.Activation{Op: f}), op)
-	}
-	if tensor.DTypeOf[T]() == tensor.Float32 {
-		t.add(cwise.Activation[T](vec.Activation{Op: vec.Neg}), "Neg")
-		t.add(cwise.Activation[T](vec.Activation{Op: vec.Square}), "Square")
+	for op, f := range cwise.Unaries() {
+		// The loops of addNumberOps are quicker for float64.
+		if tensor.DTypeOf[T]() == tensor.Float32 || f != vec.Neg && f != vec.Square {
+			t.add(cwise.Activation[T](vec.Activation{Op: f}), op)
+		}
 	}
 	for op, f := range map[string]func(float64) float64{
 		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,

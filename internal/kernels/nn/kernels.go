@@ -11,6 +11,8 @@ import (
 // Kernels returns the family's table.
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
+	addActivations(t)
+	addDepthwise(t)
 	addLayers(t)
 	return t
 })
