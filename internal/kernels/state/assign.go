@@ -90,6 +90,18 @@ func newAccumulate(subtract bool) kernel.Constructor {
 	}
 }
 
+// Sum returns a+b in new memory. The two have one dtype and shape.
+func Sum(a, b *tensor.Dense) (*tensor.Dense, error) {
+	if !slices.Contains(numbers(), a.DType()) {
+		return nil, args.Invalid("cannot add tensors of dtype %v", a.DType())
+	}
+	sum, err := a.Clone()
+	if err == nil {
+		(&accumulation{sum, b, vec.Add}).Run(0, 0, blocks(sum.Len()))
+	}
+	return sum, err
+}
+
 // Run handles the blocks in [lo, hi).
 func (a *accumulation) Run(_, lo, hi int) {
 	lo, hi = lo*blockSize, min(hi*blockSize, a.dst.Len())

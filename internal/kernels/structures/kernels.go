@@ -1,4 +1,5 @@
-// Package structures holds the kernels of the structures ops.
+// Package structures holds the kernels of the ops on containers: lists, maps and optionals, which are values; tensor
+// arrays and stacks, which last for one run; and tables, queues and their kin, which last for a session.
 package structures
 
 import (
@@ -10,5 +11,10 @@ import (
 // Kernels returns the family's table.
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
+	addLists(t)
+	addMaps(t)
+	addOptionals(t)
+	addTensorArrays(t)
+	addStacks(t)
 	return t
 })
