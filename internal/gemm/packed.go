@@ -71,6 +71,12 @@ func Pack[T Number](team *par.Team, k, n int, b Matrix[T], scale []T, batch Axis
 	}))
 }
 
+// Panel returns the rows of the first matrix, which is of float32, in the panel that holds the given column.
+func (p *Packed) Panel(column int) []float32 {
+	panel := column / p.width
+	return unsafe.Slice((*float32)(p.at(0, panel, 0)), p.k*p.widthOf(panel))
+}
+
 func (p *Packed) at(matrix, panel, row int) unsafe.Pointer {
 	return unsafe.Pointer(&p.data[((matrix*p.padded+panel*p.width)*p.k+row*p.widthOf(panel))*p.engine.size])
 }

@@ -131,7 +131,7 @@ func (s *sweep) slice(row, depth int, c, addend, bias unsafe.Pointer) {
 				continue
 			}
 		}
-		s.column(j.narrow[width/j.lanes-1])
+		t.column(s.rows[:s.height], j.narrow[width/j.lanes-1])
 	}
 }
 
@@ -180,21 +180,20 @@ func (s *sweep) prefetchNext(panel, row, depth int) {
 	t.ahead, t.aheadStep = uintptr(j.packed.at(matrix, panel, row)), min(cacheLine, ceilDiv(j.width*j.size, tiles))
 }
 
-// column covers the block's rows with tiles of two adjacent heights, since one short tile would be slow.
-func (s *sweep) column(byHeight []func(*tile)) {
-	t := &s.tile
-	t.rows, t.count = &s.rows[0], 1
-	if s.height <= len(byHeight) {
-		byHeight[s.height-1](t)
+// column covers the rows with tiles of two adjacent heights, since one short tile would be slow.
+func (t *tile) column(rows []int, byHeight []func(*tile)) {
+	t.rows, t.count = &rows[0], 1
+	if len(rows) <= len(byHeight) {
+		byHeight[len(rows)-1](t)
 		return
 	}
-	tiles := ceilDiv(s.height, len(byHeight))
-	short, tall := s.height/tiles, s.height%tiles
+	tiles := ceilDiv(len(rows), len(byHeight))
+	short, tall := len(rows)/tiles, len(rows)%tiles
 	if tall > 0 {
 		t.count = tall
 		byHeight[short](t)
 		done := tall * (short + 1)
-		t.rows, t.c, t.addend = &s.rows[done], unsafe.Add(t.c, done*t.ldc), offset(t.addend, done*t.ldc)
+		t.rows, t.c, t.addend = &rows[done], unsafe.Add(t.c, done*t.ldc), offset(t.addend, done*t.ldc)
 		t.ahead += uintptr(tall * t.run * t.segmentCount * t.aheadStep)
 	}
 	t.count = tiles - tall

@@ -58,6 +58,17 @@ func (f *Func) StoreAt(p *Reg, offset int, x V) {
 	}
 }
 
+// LoadAt reads one register at the given number of elements past p.
+func (f *Func) LoadAt(p *Reg, offset int) V {
+	r := f.newReg(vector)
+	if f.Target == NEON {
+		f.emit("FMOVQ %d(%s), %s", 4*offset, p, alias{"F", r})
+	} else {
+		f.emit("VMOVUPS %d(%s), %s", 4*offset, p, r)
+	}
+	return V{r}
+}
+
 // LoadPart reads four elements at p into one 128-bit part of x. Part 0 makes a new register, and ignores x.
 func (f *Func) LoadPart(x *Reg, part int, p *Reg) *Reg {
 	switch {

@@ -43,6 +43,9 @@ func (f *Func) Plus(r *Reg, n int) *Reg {
 // Increase adds n to r.
 func (f *Func) Increase(r *Reg, n int) { f.emit(f.pick("ADDQ $%d, %s", "ADD $%d, %s"), n, r) }
 
+// IncreaseBy adds the integer in n to r.
+func (f *Func) IncreaseBy(r, n *Reg) { f.emit(f.pick("ADDQ %s, %s", "ADD %s, %s"), n, r) }
+
 // Advance moves the pointer p by the number of elements in n.
 func (f *Func) Advance(p, n *Reg) {
 	f.emit(f.pick("LEAQ (%[1]s)(%[2]s*4), %[1]s", "ADD %[2]s<<2, %[1]s, %[1]s"), p, n)
