@@ -116,10 +116,7 @@ func (j *windowJob) tileOp() (windowOp, bool) {
 	if j.op != opDepthwise || x.Dilation != 1 || x.Stride > 2 || x.In == 0 || isa.Current() == isa.Go {
 		return 0, false
 	}
-	if x.Size == 3 {
-		return opTile3 + windowOp(x.Stride-1), true
-	}
-	return opTile5 + windowOp(x.Stride-1), x.Size == 5
+	return opTile3 + windowOp(x.Size-3+x.Stride-1), x.Size == 3 || x.Size == 5 || x.Size == 7
 }
 
 // convolveTiles handles pixels lo to hi of an output row with a tuned routine, or reports that there is none.

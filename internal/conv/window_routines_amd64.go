@@ -27,6 +27,10 @@ func windowAsm(op windowOp, args *windowArgs) {
 			windowOpTile5AVX512(args)
 		case opTile5Stride2:
 			windowOpTile5Stride2AVX512(args)
+		case opTile7:
+			windowOpTile7AVX512(args)
+		case opTile7Stride2:
+			windowOpTile7Stride2AVX512(args)
 		}
 		return
 	}
@@ -51,6 +55,10 @@ func windowAsm(op windowOp, args *windowArgs) {
 		windowOpTile5AVX2(args)
 	case opTile5Stride2:
 		windowOpTile5Stride2AVX2(args)
+	case opTile7:
+		windowOpTile7AVX2(args)
+	case opTile7Stride2:
+		windowOpTile7Stride2AVX2(args)
 	}
 }
 
@@ -85,6 +93,12 @@ func windowOpTile5AVX512(args *windowArgs)
 func windowOpTile5Stride2AVX512(args *windowArgs)
 
 //go:noescape
+func windowOpTile7AVX512(args *windowArgs)
+
+//go:noescape
+func windowOpTile7Stride2AVX512(args *windowArgs)
+
+//go:noescape
 func windowOpDepthwiseAVX2(args *windowArgs)
 
 //go:noescape
@@ -113,3 +127,9 @@ func windowOpTile5AVX2(args *windowArgs)
 
 //go:noescape
 func windowOpTile5Stride2AVX2(args *windowArgs)
+
+//go:noescape
+func windowOpTile7AVX2(args *windowArgs)
+
+//go:noescape
+func windowOpTile7Stride2AVX2(args *windowArgs)

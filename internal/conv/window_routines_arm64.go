@@ -24,6 +24,10 @@ func windowAsm(op windowOp, args *windowArgs) {
 		windowOpTile5NEON(args)
 	case opTile5Stride2:
 		windowOpTile5Stride2NEON(args)
+	case opTile7:
+		windowOpTile7NEON(args)
+	case opTile7Stride2:
+		windowOpTile7Stride2NEON(args)
 	}
 }
 
@@ -56,3 +60,9 @@ func windowOpTile5NEON(args *windowArgs)
 
 //go:noescape
 func windowOpTile5Stride2NEON(args *windowArgs)
+
+//go:noescape
+func windowOpTile7NEON(args *windowArgs)
+
+//go:noescape
+func windowOpTile7Stride2NEON(args *windowArgs)

@@ -3591,6 +3591,1492 @@ l33:
 	MSR R24, FPCR
 	RET
 
+// func windowOpTile7NEON(args *windowArgs)
+TEXT ·windowOpTile7NEON(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R25
+	MRS FPCR, R24
+	ORR $0x1000000, R24, R0
+	MSR R0, FPCR
+	MOVD args+0(FP), R0
+	MOVD windowArgs_channels(R0), R1
+	ADD $0, R1, R2
+	AND $3, R2
+	ADD $16, R25, R3
+	NEG R2, R2
+	ADD R2<<2, R3, R3
+	FMOVQ (R3), F0
+	MOVD windowArgs_columnMask(R0), R2
+	MOVD $0, R3
+	ADD $-4, R1, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	VEOR V0.B16, V0.B16, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	MOVD windowArgs_in(R0), R5
+	MOVD windowArgs_weights(R0), R6
+	MOVD windowArgs_tileOffset(R0), R7
+	ADD R7<<2, R5, R5
+	MOVD windowArgs_rows(R0), R7
+l3:
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F8
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F9
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F10
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F11
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F12
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F13
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F14
+	ADD R1<<2, R6, R6
+	ADD $0, R5, R8
+	TBZ $0, R2, l4
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e28cde1 // fmla v1, v15, v8
+l4:
+	ADD R1<<2, R8, R8
+	TBZ $1, R2, l5
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e29cde1 // fmla v1, v15, v9
+	WORD $0x4e28cde2 // fmla v2, v15, v8
+l5:
+	ADD R1<<2, R8, R8
+	TBZ $2, R2, l6
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2acde1 // fmla v1, v15, v10
+	WORD $0x4e29cde2 // fmla v2, v15, v9
+	WORD $0x4e28cde3 // fmla v3, v15, v8
+l6:
+	ADD R1<<2, R8, R8
+	TBZ $3, R2, l7
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2bcde1 // fmla v1, v15, v11
+	WORD $0x4e2acde2 // fmla v2, v15, v10
+	WORD $0x4e29cde3 // fmla v3, v15, v9
+	WORD $0x4e28cde4 // fmla v4, v15, v8
+l7:
+	ADD R1<<2, R8, R8
+	TBZ $4, R2, l8
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ccde1 // fmla v1, v15, v12
+	WORD $0x4e2bcde2 // fmla v2, v15, v11
+	WORD $0x4e2acde3 // fmla v3, v15, v10
+	WORD $0x4e29cde4 // fmla v4, v15, v9
+	WORD $0x4e28cde5 // fmla v5, v15, v8
+l8:
+	ADD R1<<2, R8, R8
+	TBZ $5, R2, l9
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde1 // fmla v1, v15, v13
+	WORD $0x4e2ccde2 // fmla v2, v15, v12
+	WORD $0x4e2bcde3 // fmla v3, v15, v11
+	WORD $0x4e2acde4 // fmla v4, v15, v10
+	WORD $0x4e29cde5 // fmla v5, v15, v9
+	WORD $0x4e28cde6 // fmla v6, v15, v8
+l9:
+	ADD R1<<2, R8, R8
+	TBZ $6, R2, l10
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde1 // fmla v1, v15, v14
+	WORD $0x4e2dcde2 // fmla v2, v15, v13
+	WORD $0x4e2ccde3 // fmla v3, v15, v12
+	WORD $0x4e2bcde4 // fmla v4, v15, v11
+	WORD $0x4e2acde5 // fmla v5, v15, v10
+	WORD $0x4e29cde6 // fmla v6, v15, v9
+	WORD $0x4e28cde7 // fmla v7, v15, v8
+l10:
+	ADD R1<<2, R8, R8
+	TBZ $7, R2, l11
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde2 // fmla v2, v15, v14
+	WORD $0x4e2dcde3 // fmla v3, v15, v13
+	WORD $0x4e2ccde4 // fmla v4, v15, v12
+	WORD $0x4e2bcde5 // fmla v5, v15, v11
+	WORD $0x4e2acde6 // fmla v6, v15, v10
+	WORD $0x4e29cde7 // fmla v7, v15, v9
+	WORD $0x4e28cde0 // fmla v0, v15, v8
+l11:
+	ADD R1<<2, R8, R8
+	TBZ $8, R2, l12
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd03 // fmla v3, v8, v14
+	WORD $0x4e2dcd04 // fmla v4, v8, v13
+	WORD $0x4e2ccd05 // fmla v5, v8, v12
+	WORD $0x4e2bcd06 // fmla v6, v8, v11
+	WORD $0x4e2acd07 // fmla v7, v8, v10
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+l12:
+	ADD R1<<2, R8, R8
+	TBZ $9, R2, l13
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd04 // fmla v4, v8, v14
+	WORD $0x4e2dcd05 // fmla v5, v8, v13
+	WORD $0x4e2ccd06 // fmla v6, v8, v12
+	WORD $0x4e2bcd07 // fmla v7, v8, v11
+	WORD $0x4e2acd00 // fmla v0, v8, v10
+l13:
+	ADD R1<<2, R8, R8
+	TBZ $10, R2, l14
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd05 // fmla v5, v8, v14
+	WORD $0x4e2dcd06 // fmla v6, v8, v13
+	WORD $0x4e2ccd07 // fmla v7, v8, v12
+	WORD $0x4e2bcd00 // fmla v0, v8, v11
+l14:
+	ADD R1<<2, R8, R8
+	TBZ $11, R2, l15
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd06 // fmla v6, v8, v14
+	WORD $0x4e2dcd07 // fmla v7, v8, v13
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+l15:
+	ADD R1<<2, R8, R8
+	TBZ $12, R2, l16
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd07 // fmla v7, v8, v14
+	WORD $0x4e2dcd00 // fmla v0, v8, v13
+l16:
+	ADD R1<<2, R8, R8
+	TBZ $13, R2, l17
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd00 // fmla v0, v8, v14
+l17:
+	ADD R1<<2, R8, R8
+	MOVD windowArgs_rowStep(R0), R8
+	ADD R8<<2, R5, R5
+	SUBS $1, R7
+	BNE l3
+	MOVD windowArgs_scale(R0), R5
+	CBZ R5, l18
+	ADD R3<<2, R5, R26
+	FMOVQ 0(R26), F8
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	VMOV V8.B16, V0.B16
+l18:
+	MOVD windowArgs_bias(R0), R5
+	CBZ R5, l19
+	ADD R3<<2, R5, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x4e28d449 // fadd v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x4e28d469 // fadd v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x4e28d4a9 // fadd v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x4e28d4c9 // fadd v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	VMOV V8.B16, V0.B16
+l19:
+	FMOVS windowArgs_lo(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	WORD $0x4e20f508 // fmax v8, v8, v0
+	FMOVS windowArgs_hi(R0), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x4ea1f401 // fmin v1, v0, v1
+	WORD $0x4ea2f402 // fmin v2, v0, v2
+	WORD $0x4ea3f403 // fmin v3, v0, v3
+	WORD $0x4ea4f404 // fmin v4, v0, v4
+	WORD $0x4ea5f405 // fmin v5, v0, v5
+	WORD $0x4ea6f406 // fmin v6, v0, v6
+	WORD $0x4ea7f407 // fmin v7, v0, v7
+	WORD $0x4ea8f400 // fmin v0, v0, v8
+	MOVD windowArgs_out(R0), R5
+	MOVD windowArgs_pixelMask(R0), R6
+	TBZ $0, R6, l20
+	ADD R3<<2, R5, R26
+	FMOVQ F1, 0(R26)
+l20:
+	ADD R1<<2, R5, R5
+	TBZ $1, R6, l21
+	ADD R3<<2, R5, R26
+	FMOVQ F2, 0(R26)
+l21:
+	ADD R1<<2, R5, R5
+	TBZ $2, R6, l22
+	ADD R3<<2, R5, R26
+	FMOVQ F3, 0(R26)
+l22:
+	ADD R1<<2, R5, R5
+	TBZ $3, R6, l23
+	ADD R3<<2, R5, R26
+	FMOVQ F4, 0(R26)
+l23:
+	ADD R1<<2, R5, R5
+	TBZ $4, R6, l24
+	ADD R3<<2, R5, R26
+	FMOVQ F5, 0(R26)
+l24:
+	ADD R1<<2, R5, R5
+	TBZ $5, R6, l25
+	ADD R3<<2, R5, R26
+	FMOVQ F6, 0(R26)
+l25:
+	ADD R1<<2, R5, R5
+	TBZ $6, R6, l26
+	ADD R3<<2, R5, R26
+	FMOVQ F7, 0(R26)
+l26:
+	ADD R1<<2, R5, R5
+	TBZ $7, R6, l27
+	ADD R3<<2, R5, R26
+	FMOVQ F0, 0(R26)
+l27:
+	ADD R1<<2, R5, R5
+	ADD $4, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	CMP R1, R3
+	BGE l28
+	VEOR V0.B16, V0.B16, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	MOVD windowArgs_in(R0), R4
+	MOVD windowArgs_weights(R0), R5
+	MOVD windowArgs_tileOffset(R0), R6
+	ADD R6<<2, R4, R4
+	MOVD windowArgs_rows(R0), R6
+l29:
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F9
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V9.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V9.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F10
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V10.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V10.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F11
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V11.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V11.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F12
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V12.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V12.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F13
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V13.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V13.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F14
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V14.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V14.S[2]
+	ADD R1<<2, R5, R5
+	ADD $0, R4, R7
+	TBZ $0, R2, l30
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e28cde1 // fmla v1, v15, v8
+l30:
+	ADD R1<<2, R7, R7
+	TBZ $1, R2, l31
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e29cde1 // fmla v1, v15, v9
+	WORD $0x4e28cde2 // fmla v2, v15, v8
+l31:
+	ADD R1<<2, R7, R7
+	TBZ $2, R2, l32
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2acde1 // fmla v1, v15, v10
+	WORD $0x4e29cde2 // fmla v2, v15, v9
+	WORD $0x4e28cde3 // fmla v3, v15, v8
+l32:
+	ADD R1<<2, R7, R7
+	TBZ $3, R2, l33
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2bcde1 // fmla v1, v15, v11
+	WORD $0x4e2acde2 // fmla v2, v15, v10
+	WORD $0x4e29cde3 // fmla v3, v15, v9
+	WORD $0x4e28cde4 // fmla v4, v15, v8
+l33:
+	ADD R1<<2, R7, R7
+	TBZ $4, R2, l34
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ccde1 // fmla v1, v15, v12
+	WORD $0x4e2bcde2 // fmla v2, v15, v11
+	WORD $0x4e2acde3 // fmla v3, v15, v10
+	WORD $0x4e29cde4 // fmla v4, v15, v9
+	WORD $0x4e28cde5 // fmla v5, v15, v8
+l34:
+	ADD R1<<2, R7, R7
+	TBZ $5, R2, l35
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde1 // fmla v1, v15, v13
+	WORD $0x4e2ccde2 // fmla v2, v15, v12
+	WORD $0x4e2bcde3 // fmla v3, v15, v11
+	WORD $0x4e2acde4 // fmla v4, v15, v10
+	WORD $0x4e29cde5 // fmla v5, v15, v9
+	WORD $0x4e28cde6 // fmla v6, v15, v8
+l35:
+	ADD R1<<2, R7, R7
+	TBZ $6, R2, l36
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde1 // fmla v1, v15, v14
+	WORD $0x4e2dcde2 // fmla v2, v15, v13
+	WORD $0x4e2ccde3 // fmla v3, v15, v12
+	WORD $0x4e2bcde4 // fmla v4, v15, v11
+	WORD $0x4e2acde5 // fmla v5, v15, v10
+	WORD $0x4e29cde6 // fmla v6, v15, v9
+	WORD $0x4e28cde7 // fmla v7, v15, v8
+l36:
+	ADD R1<<2, R7, R7
+	TBZ $7, R2, l37
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde2 // fmla v2, v15, v14
+	WORD $0x4e2dcde3 // fmla v3, v15, v13
+	WORD $0x4e2ccde4 // fmla v4, v15, v12
+	WORD $0x4e2bcde5 // fmla v5, v15, v11
+	WORD $0x4e2acde6 // fmla v6, v15, v10
+	WORD $0x4e29cde7 // fmla v7, v15, v9
+	WORD $0x4e28cde0 // fmla v0, v15, v8
+l37:
+	ADD R1<<2, R7, R7
+	TBZ $8, R2, l38
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd03 // fmla v3, v8, v14
+	WORD $0x4e2dcd04 // fmla v4, v8, v13
+	WORD $0x4e2ccd05 // fmla v5, v8, v12
+	WORD $0x4e2bcd06 // fmla v6, v8, v11
+	WORD $0x4e2acd07 // fmla v7, v8, v10
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+l38:
+	ADD R1<<2, R7, R7
+	TBZ $9, R2, l39
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd04 // fmla v4, v8, v14
+	WORD $0x4e2dcd05 // fmla v5, v8, v13
+	WORD $0x4e2ccd06 // fmla v6, v8, v12
+	WORD $0x4e2bcd07 // fmla v7, v8, v11
+	WORD $0x4e2acd00 // fmla v0, v8, v10
+l39:
+	ADD R1<<2, R7, R7
+	TBZ $10, R2, l40
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd05 // fmla v5, v8, v14
+	WORD $0x4e2dcd06 // fmla v6, v8, v13
+	WORD $0x4e2ccd07 // fmla v7, v8, v12
+	WORD $0x4e2bcd00 // fmla v0, v8, v11
+l40:
+	ADD R1<<2, R7, R7
+	TBZ $11, R2, l41
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd06 // fmla v6, v8, v14
+	WORD $0x4e2dcd07 // fmla v7, v8, v13
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+l41:
+	ADD R1<<2, R7, R7
+	TBZ $12, R2, l42
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd07 // fmla v7, v8, v14
+	WORD $0x4e2dcd00 // fmla v0, v8, v13
+l42:
+	ADD R1<<2, R7, R7
+	TBZ $13, R2, l43
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd00 // fmla v0, v8, v14
+l43:
+	ADD R1<<2, R7, R7
+	MOVD windowArgs_rowStep(R0), R7
+	ADD R7<<2, R4, R4
+	SUBS $1, R6
+	BNE l29
+	MOVD windowArgs_scale(R0), R2
+	CBZ R2, l44
+	ADD R3<<2, R2, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	VMOV V8.B16, V0.B16
+l44:
+	MOVD windowArgs_bias(R0), R2
+	CBZ R2, l45
+	ADD R3<<2, R2, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x4e28d449 // fadd v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x4e28d469 // fadd v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x4e28d4a9 // fadd v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x4e28d4c9 // fadd v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	VMOV V8.B16, V0.B16
+l45:
+	FMOVS windowArgs_lo(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	WORD $0x4e20f508 // fmax v8, v8, v0
+	FMOVS windowArgs_hi(R0), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x4ea1f401 // fmin v1, v0, v1
+	WORD $0x4ea2f402 // fmin v2, v0, v2
+	WORD $0x4ea3f403 // fmin v3, v0, v3
+	WORD $0x4ea4f404 // fmin v4, v0, v4
+	WORD $0x4ea5f405 // fmin v5, v0, v5
+	WORD $0x4ea6f406 // fmin v6, v0, v6
+	WORD $0x4ea7f407 // fmin v7, v0, v7
+	WORD $0x4ea8f400 // fmin v0, v0, v8
+	MOVD windowArgs_out(R0), R2
+	MOVD windowArgs_pixelMask(R0), R0
+	TBZ $0, R0, l46
+	ADD R3<<2, R2, R26
+	FMOVS.P F1, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V1.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V1.S[2], 4(R26)
+l46:
+	ADD R1<<2, R2, R2
+	TBZ $1, R0, l47
+	ADD R3<<2, R2, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+l47:
+	ADD R1<<2, R2, R2
+	TBZ $2, R0, l48
+	ADD R3<<2, R2, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+l48:
+	ADD R1<<2, R2, R2
+	TBZ $3, R0, l49
+	ADD R3<<2, R2, R26
+	FMOVS.P F4, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V4.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V4.S[2], 4(R26)
+l49:
+	ADD R1<<2, R2, R2
+	TBZ $4, R0, l50
+	ADD R3<<2, R2, R26
+	FMOVS.P F5, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V5.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V5.S[2], 4(R26)
+l50:
+	ADD R1<<2, R2, R2
+	TBZ $5, R0, l51
+	ADD R3<<2, R2, R26
+	FMOVS.P F6, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V6.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V6.S[2], 4(R26)
+l51:
+	ADD R1<<2, R2, R2
+	TBZ $6, R0, l52
+	ADD R3<<2, R2, R26
+	FMOVS.P F7, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V7.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V7.S[2], 4(R26)
+l52:
+	ADD R1<<2, R2, R2
+	TBZ $7, R0, l53
+	ADD R3<<2, R2, R26
+	FMOVS.P F0, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V0.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V0.S[2], 4(R26)
+l53:
+	ADD R1<<2, R2, R2
+l28:
+	MSR R24, FPCR
+	RET
+
+// func windowOpTile7Stride2NEON(args *windowArgs)
+TEXT ·windowOpTile7Stride2NEON(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R25
+	MRS FPCR, R24
+	ORR $0x1000000, R24, R0
+	MSR R0, FPCR
+	MOVD args+0(FP), R0
+	MOVD windowArgs_channels(R0), R1
+	ADD $0, R1, R2
+	AND $3, R2
+	ADD $16, R25, R3
+	NEG R2, R2
+	ADD R2<<2, R3, R3
+	FMOVQ (R3), F0
+	MOVD windowArgs_columnMask(R0), R2
+	MOVD $0, R3
+	ADD $-4, R1, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	VEOR V0.B16, V0.B16, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	MOVD windowArgs_in(R0), R5
+	MOVD windowArgs_weights(R0), R6
+	MOVD windowArgs_tileOffset(R0), R7
+	ADD R7<<2, R5, R5
+	MOVD windowArgs_rows(R0), R7
+l3:
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F8
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F9
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F10
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F11
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F12
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F13
+	ADD R1<<2, R6, R6
+	ADD R3<<2, R6, R26
+	FMOVQ 0(R26), F14
+	ADD R1<<2, R6, R6
+	ADD $0, R5, R8
+	TBZ $0, R2, l4
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e28cde1 // fmla v1, v15, v8
+l4:
+	ADD R1<<2, R8, R8
+	TBZ $1, R2, l5
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e29cde1 // fmla v1, v15, v9
+l5:
+	ADD R1<<2, R8, R8
+	TBZ $2, R2, l6
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2acde1 // fmla v1, v15, v10
+	WORD $0x4e28cde2 // fmla v2, v15, v8
+l6:
+	ADD R1<<2, R8, R8
+	TBZ $3, R2, l7
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2bcde1 // fmla v1, v15, v11
+	WORD $0x4e29cde2 // fmla v2, v15, v9
+l7:
+	ADD R1<<2, R8, R8
+	TBZ $4, R2, l8
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ccde1 // fmla v1, v15, v12
+	WORD $0x4e2acde2 // fmla v2, v15, v10
+	WORD $0x4e28cde3 // fmla v3, v15, v8
+l8:
+	ADD R1<<2, R8, R8
+	TBZ $5, R2, l9
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde1 // fmla v1, v15, v13
+	WORD $0x4e2bcde2 // fmla v2, v15, v11
+	WORD $0x4e29cde3 // fmla v3, v15, v9
+l9:
+	ADD R1<<2, R8, R8
+	TBZ $6, R2, l10
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde1 // fmla v1, v15, v14
+	WORD $0x4e2ccde2 // fmla v2, v15, v12
+	WORD $0x4e2acde3 // fmla v3, v15, v10
+	WORD $0x4e28cde4 // fmla v4, v15, v8
+l10:
+	ADD R1<<2, R8, R8
+	TBZ $7, R2, l11
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde2 // fmla v2, v15, v13
+	WORD $0x4e2bcde3 // fmla v3, v15, v11
+	WORD $0x4e29cde4 // fmla v4, v15, v9
+l11:
+	ADD R1<<2, R8, R8
+	TBZ $8, R2, l12
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde2 // fmla v2, v15, v14
+	WORD $0x4e2ccde3 // fmla v3, v15, v12
+	WORD $0x4e2acde4 // fmla v4, v15, v10
+	WORD $0x4e28cde5 // fmla v5, v15, v8
+l12:
+	ADD R1<<2, R8, R8
+	TBZ $9, R2, l13
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde3 // fmla v3, v15, v13
+	WORD $0x4e2bcde4 // fmla v4, v15, v11
+	WORD $0x4e29cde5 // fmla v5, v15, v9
+l13:
+	ADD R1<<2, R8, R8
+	TBZ $10, R2, l14
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde3 // fmla v3, v15, v14
+	WORD $0x4e2ccde4 // fmla v4, v15, v12
+	WORD $0x4e2acde5 // fmla v5, v15, v10
+	WORD $0x4e28cde6 // fmla v6, v15, v8
+l14:
+	ADD R1<<2, R8, R8
+	TBZ $11, R2, l15
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde4 // fmla v4, v15, v13
+	WORD $0x4e2bcde5 // fmla v5, v15, v11
+	WORD $0x4e29cde6 // fmla v6, v15, v9
+l15:
+	ADD R1<<2, R8, R8
+	TBZ $12, R2, l16
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde4 // fmla v4, v15, v14
+	WORD $0x4e2ccde5 // fmla v5, v15, v12
+	WORD $0x4e2acde6 // fmla v6, v15, v10
+	WORD $0x4e28cde7 // fmla v7, v15, v8
+l16:
+	ADD R1<<2, R8, R8
+	TBZ $13, R2, l17
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2dcde5 // fmla v5, v15, v13
+	WORD $0x4e2bcde6 // fmla v6, v15, v11
+	WORD $0x4e29cde7 // fmla v7, v15, v9
+l17:
+	ADD R1<<2, R8, R8
+	TBZ $14, R2, l18
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F15
+	WORD $0x4e2ecde5 // fmla v5, v15, v14
+	WORD $0x4e2ccde6 // fmla v6, v15, v12
+	WORD $0x4e2acde7 // fmla v7, v15, v10
+	WORD $0x4e28cde0 // fmla v0, v15, v8
+l18:
+	ADD R1<<2, R8, R8
+	TBZ $15, R2, l19
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2dcd06 // fmla v6, v8, v13
+	WORD $0x4e2bcd07 // fmla v7, v8, v11
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+l19:
+	ADD R1<<2, R8, R8
+	TBZ $16, R2, l20
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd06 // fmla v6, v8, v14
+	WORD $0x4e2ccd07 // fmla v7, v8, v12
+	WORD $0x4e2acd00 // fmla v0, v8, v10
+l20:
+	ADD R1<<2, R8, R8
+	TBZ $17, R2, l21
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2dcd07 // fmla v7, v8, v13
+	WORD $0x4e2bcd00 // fmla v0, v8, v11
+l21:
+	ADD R1<<2, R8, R8
+	TBZ $18, R2, l22
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd07 // fmla v7, v8, v14
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+l22:
+	ADD R1<<2, R8, R8
+	TBZ $19, R2, l23
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2dcd00 // fmla v0, v8, v13
+l23:
+	ADD R1<<2, R8, R8
+	TBZ $20, R2, l24
+	ADD R3<<2, R8, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e2ecd00 // fmla v0, v8, v14
+l24:
+	ADD R1<<2, R8, R8
+	MOVD windowArgs_rowStep(R0), R8
+	ADD R8<<2, R5, R5
+	SUBS $1, R7
+	BNE l3
+	MOVD windowArgs_scale(R0), R5
+	CBZ R5, l25
+	ADD R3<<2, R5, R26
+	FMOVQ 0(R26), F8
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	VMOV V8.B16, V0.B16
+l25:
+	MOVD windowArgs_bias(R0), R5
+	CBZ R5, l26
+	ADD R3<<2, R5, R26
+	FMOVQ 0(R26), F8
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x4e28d449 // fadd v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x4e28d469 // fadd v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x4e28d4a9 // fadd v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x4e28d4c9 // fadd v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	VMOV V8.B16, V0.B16
+l26:
+	FMOVS windowArgs_lo(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	WORD $0x4e20f508 // fmax v8, v8, v0
+	FMOVS windowArgs_hi(R0), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x4ea1f401 // fmin v1, v0, v1
+	WORD $0x4ea2f402 // fmin v2, v0, v2
+	WORD $0x4ea3f403 // fmin v3, v0, v3
+	WORD $0x4ea4f404 // fmin v4, v0, v4
+	WORD $0x4ea5f405 // fmin v5, v0, v5
+	WORD $0x4ea6f406 // fmin v6, v0, v6
+	WORD $0x4ea7f407 // fmin v7, v0, v7
+	WORD $0x4ea8f400 // fmin v0, v0, v8
+	MOVD windowArgs_out(R0), R5
+	MOVD windowArgs_pixelMask(R0), R6
+	TBZ $0, R6, l27
+	ADD R3<<2, R5, R26
+	FMOVQ F1, 0(R26)
+l27:
+	ADD R1<<2, R5, R5
+	TBZ $1, R6, l28
+	ADD R3<<2, R5, R26
+	FMOVQ F2, 0(R26)
+l28:
+	ADD R1<<2, R5, R5
+	TBZ $2, R6, l29
+	ADD R3<<2, R5, R26
+	FMOVQ F3, 0(R26)
+l29:
+	ADD R1<<2, R5, R5
+	TBZ $3, R6, l30
+	ADD R3<<2, R5, R26
+	FMOVQ F4, 0(R26)
+l30:
+	ADD R1<<2, R5, R5
+	TBZ $4, R6, l31
+	ADD R3<<2, R5, R26
+	FMOVQ F5, 0(R26)
+l31:
+	ADD R1<<2, R5, R5
+	TBZ $5, R6, l32
+	ADD R3<<2, R5, R26
+	FMOVQ F6, 0(R26)
+l32:
+	ADD R1<<2, R5, R5
+	TBZ $6, R6, l33
+	ADD R3<<2, R5, R26
+	FMOVQ F7, 0(R26)
+l33:
+	ADD R1<<2, R5, R5
+	TBZ $7, R6, l34
+	ADD R3<<2, R5, R26
+	FMOVQ F0, 0(R26)
+l34:
+	ADD R1<<2, R5, R5
+	ADD $4, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	CMP R1, R3
+	BGE l35
+	VEOR V0.B16, V0.B16, V0.B16
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	VMOV V0.B16, V4.B16
+	VMOV V0.B16, V5.B16
+	VMOV V0.B16, V6.B16
+	VMOV V0.B16, V7.B16
+	MOVD windowArgs_in(R0), R4
+	MOVD windowArgs_weights(R0), R5
+	MOVD windowArgs_tileOffset(R0), R6
+	ADD R6<<2, R4, R4
+	MOVD windowArgs_rows(R0), R6
+l36:
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F9
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V9.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V9.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F10
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V10.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V10.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F11
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V11.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V11.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F12
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V12.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V12.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F13
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V13.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V13.S[2]
+	ADD R1<<2, R5, R5
+	ADD R3<<2, R5, R26
+	FMOVS.P 4(R26), F14
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V14.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V14.S[2]
+	ADD R1<<2, R5, R5
+	ADD $0, R4, R7
+	TBZ $0, R2, l37
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e28cde1 // fmla v1, v15, v8
+l37:
+	ADD R1<<2, R7, R7
+	TBZ $1, R2, l38
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e29cde1 // fmla v1, v15, v9
+l38:
+	ADD R1<<2, R7, R7
+	TBZ $2, R2, l39
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2acde1 // fmla v1, v15, v10
+	WORD $0x4e28cde2 // fmla v2, v15, v8
+l39:
+	ADD R1<<2, R7, R7
+	TBZ $3, R2, l40
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2bcde1 // fmla v1, v15, v11
+	WORD $0x4e29cde2 // fmla v2, v15, v9
+l40:
+	ADD R1<<2, R7, R7
+	TBZ $4, R2, l41
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ccde1 // fmla v1, v15, v12
+	WORD $0x4e2acde2 // fmla v2, v15, v10
+	WORD $0x4e28cde3 // fmla v3, v15, v8
+l41:
+	ADD R1<<2, R7, R7
+	TBZ $5, R2, l42
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde1 // fmla v1, v15, v13
+	WORD $0x4e2bcde2 // fmla v2, v15, v11
+	WORD $0x4e29cde3 // fmla v3, v15, v9
+l42:
+	ADD R1<<2, R7, R7
+	TBZ $6, R2, l43
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde1 // fmla v1, v15, v14
+	WORD $0x4e2ccde2 // fmla v2, v15, v12
+	WORD $0x4e2acde3 // fmla v3, v15, v10
+	WORD $0x4e28cde4 // fmla v4, v15, v8
+l43:
+	ADD R1<<2, R7, R7
+	TBZ $7, R2, l44
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde2 // fmla v2, v15, v13
+	WORD $0x4e2bcde3 // fmla v3, v15, v11
+	WORD $0x4e29cde4 // fmla v4, v15, v9
+l44:
+	ADD R1<<2, R7, R7
+	TBZ $8, R2, l45
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde2 // fmla v2, v15, v14
+	WORD $0x4e2ccde3 // fmla v3, v15, v12
+	WORD $0x4e2acde4 // fmla v4, v15, v10
+	WORD $0x4e28cde5 // fmla v5, v15, v8
+l45:
+	ADD R1<<2, R7, R7
+	TBZ $9, R2, l46
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde3 // fmla v3, v15, v13
+	WORD $0x4e2bcde4 // fmla v4, v15, v11
+	WORD $0x4e29cde5 // fmla v5, v15, v9
+l46:
+	ADD R1<<2, R7, R7
+	TBZ $10, R2, l47
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde3 // fmla v3, v15, v14
+	WORD $0x4e2ccde4 // fmla v4, v15, v12
+	WORD $0x4e2acde5 // fmla v5, v15, v10
+	WORD $0x4e28cde6 // fmla v6, v15, v8
+l47:
+	ADD R1<<2, R7, R7
+	TBZ $11, R2, l48
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde4 // fmla v4, v15, v13
+	WORD $0x4e2bcde5 // fmla v5, v15, v11
+	WORD $0x4e29cde6 // fmla v6, v15, v9
+l48:
+	ADD R1<<2, R7, R7
+	TBZ $12, R2, l49
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde4 // fmla v4, v15, v14
+	WORD $0x4e2ccde5 // fmla v5, v15, v12
+	WORD $0x4e2acde6 // fmla v6, v15, v10
+	WORD $0x4e28cde7 // fmla v7, v15, v8
+l49:
+	ADD R1<<2, R7, R7
+	TBZ $13, R2, l50
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2dcde5 // fmla v5, v15, v13
+	WORD $0x4e2bcde6 // fmla v6, v15, v11
+	WORD $0x4e29cde7 // fmla v7, v15, v9
+l50:
+	ADD R1<<2, R7, R7
+	TBZ $14, R2, l51
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F15
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V15.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V15.S[2]
+	WORD $0x4e2ecde5 // fmla v5, v15, v14
+	WORD $0x4e2ccde6 // fmla v6, v15, v12
+	WORD $0x4e2acde7 // fmla v7, v15, v10
+	WORD $0x4e28cde0 // fmla v0, v15, v8
+l51:
+	ADD R1<<2, R7, R7
+	TBZ $15, R2, l52
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2dcd06 // fmla v6, v8, v13
+	WORD $0x4e2bcd07 // fmla v7, v8, v11
+	WORD $0x4e29cd00 // fmla v0, v8, v9
+l52:
+	ADD R1<<2, R7, R7
+	TBZ $16, R2, l53
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd06 // fmla v6, v8, v14
+	WORD $0x4e2ccd07 // fmla v7, v8, v12
+	WORD $0x4e2acd00 // fmla v0, v8, v10
+l53:
+	ADD R1<<2, R7, R7
+	TBZ $17, R2, l54
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2dcd07 // fmla v7, v8, v13
+	WORD $0x4e2bcd00 // fmla v0, v8, v11
+l54:
+	ADD R1<<2, R7, R7
+	TBZ $18, R2, l55
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd07 // fmla v7, v8, v14
+	WORD $0x4e2ccd00 // fmla v0, v8, v12
+l55:
+	ADD R1<<2, R7, R7
+	TBZ $19, R2, l56
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2dcd00 // fmla v0, v8, v13
+l56:
+	ADD R1<<2, R7, R7
+	TBZ $20, R2, l57
+	ADD R3<<2, R7, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e2ecd00 // fmla v0, v8, v14
+l57:
+	ADD R1<<2, R7, R7
+	MOVD windowArgs_rowStep(R0), R7
+	ADD R7<<2, R4, R4
+	SUBS $1, R6
+	BNE l36
+	MOVD windowArgs_scale(R0), R2
+	CBZ R2, l58
+	ADD R3<<2, R2, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x6e28dc29 // fmul v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x6e28dc49 // fmul v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x6e28dc69 // fmul v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x6e28dc89 // fmul v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x6e28dca9 // fmul v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x6e28dcc9 // fmul v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x6e28dce9 // fmul v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x6e28dc08 // fmul v8, v0, v8
+	VMOV V8.B16, V0.B16
+l58:
+	MOVD windowArgs_bias(R0), R2
+	CBZ R2, l59
+	ADD R3<<2, R2, R26
+	FMOVS.P 4(R26), F8
+	TBZ $1, R1, 4(PC)
+	VLD1.P 4(R26), V8.S[1]
+	TBZ $0, R1, 2(PC)
+	VLD1.P 4(R26), V8.S[2]
+	WORD $0x4e28d429 // fadd v9, v1, v8
+	VMOV V9.B16, V1.B16
+	WORD $0x4e28d449 // fadd v9, v2, v8
+	VMOV V9.B16, V2.B16
+	WORD $0x4e28d469 // fadd v9, v3, v8
+	VMOV V9.B16, V3.B16
+	WORD $0x4e28d489 // fadd v9, v4, v8
+	VMOV V9.B16, V4.B16
+	WORD $0x4e28d4a9 // fadd v9, v5, v8
+	VMOV V9.B16, V5.B16
+	WORD $0x4e28d4c9 // fadd v9, v6, v8
+	VMOV V9.B16, V6.B16
+	WORD $0x4e28d4e9 // fadd v9, v7, v8
+	VMOV V9.B16, V7.B16
+	WORD $0x4e28d408 // fadd v8, v0, v8
+	VMOV V8.B16, V0.B16
+l59:
+	FMOVS windowArgs_lo(R0), F8
+	VDUP V8.S[0], V8.S4
+	WORD $0x4e21f501 // fmax v1, v8, v1
+	WORD $0x4e22f502 // fmax v2, v8, v2
+	WORD $0x4e23f503 // fmax v3, v8, v3
+	WORD $0x4e24f504 // fmax v4, v8, v4
+	WORD $0x4e25f505 // fmax v5, v8, v5
+	WORD $0x4e26f506 // fmax v6, v8, v6
+	WORD $0x4e27f507 // fmax v7, v8, v7
+	WORD $0x4e20f508 // fmax v8, v8, v0
+	FMOVS windowArgs_hi(R0), F0
+	VDUP V0.S[0], V0.S4
+	WORD $0x4ea1f401 // fmin v1, v0, v1
+	WORD $0x4ea2f402 // fmin v2, v0, v2
+	WORD $0x4ea3f403 // fmin v3, v0, v3
+	WORD $0x4ea4f404 // fmin v4, v0, v4
+	WORD $0x4ea5f405 // fmin v5, v0, v5
+	WORD $0x4ea6f406 // fmin v6, v0, v6
+	WORD $0x4ea7f407 // fmin v7, v0, v7
+	WORD $0x4ea8f400 // fmin v0, v0, v8
+	MOVD windowArgs_out(R0), R2
+	MOVD windowArgs_pixelMask(R0), R0
+	TBZ $0, R0, l60
+	ADD R3<<2, R2, R26
+	FMOVS.P F1, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V1.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V1.S[2], 4(R26)
+l60:
+	ADD R1<<2, R2, R2
+	TBZ $1, R0, l61
+	ADD R3<<2, R2, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+l61:
+	ADD R1<<2, R2, R2
+	TBZ $2, R0, l62
+	ADD R3<<2, R2, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+l62:
+	ADD R1<<2, R2, R2
+	TBZ $3, R0, l63
+	ADD R3<<2, R2, R26
+	FMOVS.P F4, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V4.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V4.S[2], 4(R26)
+l63:
+	ADD R1<<2, R2, R2
+	TBZ $4, R0, l64
+	ADD R3<<2, R2, R26
+	FMOVS.P F5, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V5.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V5.S[2], 4(R26)
+l64:
+	ADD R1<<2, R2, R2
+	TBZ $5, R0, l65
+	ADD R3<<2, R2, R26
+	FMOVS.P F6, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V6.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V6.S[2], 4(R26)
+l65:
+	ADD R1<<2, R2, R2
+	TBZ $6, R0, l66
+	ADD R3<<2, R2, R26
+	FMOVS.P F7, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V7.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V7.S[2], 4(R26)
+l66:
+	ADD R1<<2, R2, R2
+	TBZ $7, R0, l67
+	ADD R3<<2, R2, R26
+	FMOVS.P F0, 4(R26)
+	TBZ $1, R1, 4(PC)
+	VST1.P V0.S[1], 4(R26)
+	TBZ $0, R1, 2(PC)
+	VST1.P V0.S[2], 4(R26)
+l67:
+	ADD R1<<2, R2, R2
+l35:
+	MSR R24, FPCR
+	RET
+
 DATA constants<>+0(SB)/4, $0xffffffff
 DATA constants<>+4(SB)/4, $0xffffffff
 DATA constants<>+8(SB)/4, $0xffffffff

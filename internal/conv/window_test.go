@@ -161,10 +161,11 @@ func BenchmarkDepthwise(b *testing.B) {
 	} {
 		axis := windowAxis(c[0], c[2], c[3], 1, c[2]/2, c[2]/2)
 		d := Depthwise{Window{1, c[1], axis, axis}, 1}
-		r, team := rand.New(rand.NewPCG(4, 4)), new(par.Team)
+		r := rand.New(rand.NewPCG(4, 4))
 		x, filter, y := windowValues(r, d.inputSize()), windowValues(r, d.filterSize()), make([]float32, d.outputSize())
 		e := DepthwiseEpilogue{Bias: windowValues(r, c[1]), Activation: vec.Activation{Op: vec.Relu6}}
 		b.Run(fmt.Sprintf("size=%d/depth=%d/window=%d/stride=%d", c[0], c[1], c[2], c[3]), func(b *testing.B) {
+			team := new(par.Team)
 			b.ReportAllocs()
 			for b.Loop() {
 				if err := d.Forward(team, y, x, filter, nil, e); err != nil {

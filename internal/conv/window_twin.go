@@ -23,6 +23,8 @@ const (
 	opTile3Stride2
 	opTile5
 	opTile5Stride2
+	opTile7
+	opTile7Stride2
 )
 
 // windowArgs describes a run of output pixels to a routine. Distances are in elements.

@@ -42,6 +42,8 @@ func main() {
 		kernel("opTile3Stride2", func(f gen) { tile(f, 3, 2) }),
 		kernel("opTile5", func(f gen) { tile(f, 5, 1) }),
 		kernel("opTile5Stride2", func(f gen) { tile(f, 5, 2) }),
+		kernel("opTile7", func(f gen) { tile(f, 7, 1) }),
+		kernel("opTile7Stride2", func(f gen) { tile(f, 7, 2) }),
 	}}
 	if err := portable.Write("conv", "../conv/window_routines", []portable.Routine{routine}); err != nil {
 		log.Fatal(err)
@@ -154,27 +156,36 @@ func averagePool(f gen) {
 func tile(f gen, width, stride int) {
 	const pixels = 8
 	f.Unroll = 1
+	group := width // the taps whose weights are in registers at once
+	if f.Target == portable.AVX2 {
+		group = min(width, 5)
+	}
 	span, columns := f.Span(f.field("channels")), f.field("columnMask")
 	f.Sweep(span, func(at portable.Step) {
 		sums, row, w := f.Variable(pixels, f.Const(0)), f.field("in"), f.field("weights")
 		f.Advance(row, f.field("tileOffset"))
 		f.Repeat(f.field("rows"), func() {
-			var weights V
-			for range width {
-				weights = append(weights, at.Load(w)...)
-				f.Advance(w, span.N)
-			}
-			x := f.Plus(row, 0)
-			for col := range (pixels-1)*stride + width {
-				f.IfBit(columns, col, func() {
-					value := at.Load(x)
-					for p := range pixels {
-						if tap := col - p*stride; 0 <= tap && tap < width {
-							f.Accumulate(sums[p:p+1], value, weights[tap:tap+1])
+			start := row
+			for first := 0; first < width; first += group {
+				var weights V
+				for range min(group, width-first) {
+					weights = append(weights, at.Load(w)...)
+					f.Advance(w, span.N)
+				}
+				x := f.Plus(start, 0)
+				for col := range (pixels-1)*stride + len(weights) {
+					f.IfBit(columns, first+col, func() {
+						value := at.Load(x)
+						for p := range pixels {
+							if tap := col - p*stride; 0 <= tap && tap < len(weights) {
+								f.Accumulate(sums[p:p+1], value, weights[tap:tap+1])
+							}
 						}
+					})
+					if f.Advance(x, span.N); col == group-1 && first+group < width {
+						start = f.Plus(x, 0)
 					}
-				})
-				f.Advance(x, span.N)
+				}
 			}
 			f.Advance(row, f.field("rowStep"))
 		})
