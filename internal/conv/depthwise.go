@@ -1,7 +1,6 @@
 package conv
 
 import (
-	"github.com/weft/weft/internal/isa"
 	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/internal/vec"
 )
@@ -52,10 +51,14 @@ func (d *Depthwise) Forward(team *par.Team, y, x, filter, scratch []float32, e D
 	if e.Bias != nil {
 		e.Bias = e.Bias[:w.Channels]
 	}
-	return windowJob{
+	job := windowJob{
 		Window: w, team: team, op: opDepthwise, epilogue: e,
 		in: d.widen(x, scratch), out: y[:w.outputSize()], weights: filter[:d.filterSize()],
-	}.gather()
+	}
+	if job.hasTiles() {
+		return job.convolveBands()
+	}
+	return job.gather()
 }
 
 // InputGrad sets dx to the gradient with respect to the input, given the gradient dy of the output.
@@ -105,37 +108,4 @@ func (j *windowJob) sumFilterPart(part int) {
 	sums := j.weights[part*size:][:size]
 	clear(sums)
 	j.walkRows(&windowArgs{channels: j.Channels}, sums, part*rows/j.parts, (part+1)*rows/j.parts, 0)
-}
-
-// windowTile is the number of neighbouring pixels that the tuned routines convolve at once.
-const windowTile = 8
-
-// tileOp returns the tuned routine for the job, if there is one. The window's height does not matter.
-func (j *windowJob) tileOp() (windowOp, bool) {
-	x := &j.X
-	if j.op != opDepthwise || x.Dilation != 1 || x.Stride > 2 || x.In == 0 || isa.Current() == isa.Go {
-		return 0, false
-	}
-	return opTile3 + windowOp(x.Size-3+x.Stride-1), x.Size == 3 || x.Size == 5 || x.Size == 7
-}
-
-// convolveTiles handles pixels lo to hi of an output row with a tuned routine, or reports that there is none.
-func (j *windowJob) convolveTiles(args *windowArgs, row, lo, hi int) bool {
-	op, ok := j.tileOp()
-	top, y, rows := j.Y.taps(row % j.Y.Out)
-	if !ok || rows == 0 {
-		return false
-	}
-	depth := j.Channels
-	args.in = j.in[(row/j.Y.Out*j.Y.In+y)*j.X.In*depth:]
-	args.weights = j.weights[top*j.X.Size*depth:]
-	args.rows, args.rowStep = rows, j.Y.Dilation*j.X.In*depth
-	for x := lo; x < hi; x += windowTile {
-		pixels, start := min(hi-x, windowTile), x*j.X.Stride-j.X.Pad
-		first, end := max(-start, 0), max(min((pixels-1)*j.X.Stride+j.X.Size, j.X.In-start), 0)
-		args.out, args.tileOffset = j.out[(row*j.X.Out+x)*depth:], start*depth
-		args.columnMask, args.pixelMask = (1<<end-1)>>first<<first, 1<<pixels-1
-		windowAsm(op, args)
-	}
-	return true
 }

@@ -35,6 +35,14 @@ func (a *WindowAxis) taps(o int) (first, at, count int) {
 	return first, start + first*a.Dilation, max(end-first, 0)
 }
 
+// run returns how many outputs, up to limit, have the same taps inside as one for which taps gave at and count.
+func (a *WindowAxis) run(at, count, limit int) int {
+	if count < a.Size {
+		return 1
+	}
+	return min((a.In-1-at-(count-1)*a.Dilation)/a.Stride+1, limit)
+}
+
 // reach bounds the number of taps inside the input.
 func (a *WindowAxis) reach() int { return max(min(a.Size, a.In), 1) }
 
@@ -46,13 +54,9 @@ func (w *Window) windowCost(pixels int) int {
 	return int(min(float64(pixels)*float64(w.Channels/16+1)*(float64(w.Y.reach()*w.X.reach())/3+1), 1e9))
 }
 
-// segment returns how many pixels of a row to handle at a time: whole tiles, if a tile is not too much work.
+// segment returns how many pixels of a row to handle at a time.
 func (w *Window) segment() int {
-	n := windowWork / max(w.Channels, 16) / w.Y.reach() / w.X.reach()
-	if n >= windowTile {
-		n -= n % windowTile
-	}
-	return min(max(n, 1), w.X.Out)
+	return min(max(windowWork/max(w.Channels, 16)/w.Y.reach()/w.X.reach(), 1), w.X.Out)
 }
 
 // A windowJob is one operation over a batch. Jobs are pooled, so that handing one to the workers allocates nothing.
@@ -66,6 +70,7 @@ type windowJob struct {
 
 	pixels int // see Window.segment
 	parts  int // the work items of a row, or of an image, or in all
+	bands  int // of an image: see convolveBands
 	run    func(j *windowJob, item int)
 }
 
@@ -102,13 +107,19 @@ func (j windowJob) gather() error {
 func (j *windowJob) gatherSegment(item int) {
 	row, lo := item/j.parts, item%j.parts*j.pixels
 	hi := min(lo+j.pixels, j.X.Out)
+	j.gatherPixels(row, lo, hi)
+	j.activate(row, lo, hi)
+}
+
+func (j *windowJob) gatherPixels(row, lo, hi int) {
 	args := windowArgs{channels: j.Channels, scale: j.epilogue.Scale, bias: j.epilogue.Bias}
-	var clamps bool
-	args.lo, args.hi, clamps = j.epilogue.Activation.Bounds()
-	if !j.convolveTiles(&args, row, lo, hi) {
-		j.walk(&args, j.weights, row, lo, hi, 0)
-	}
-	if !clamps {
+	args.lo, args.hi, _ = j.epilogue.Activation.Bounds()
+	j.walk(&args, j.weights, row, lo, hi, 0)
+}
+
+// activate applies the part of the epilogue that the routines leave out to pixels lo to hi of an output row.
+func (j *windowJob) activate(row, lo, hi int) {
+	if _, _, done := j.epilogue.Activation.Bounds(); !done {
 		out := j.out[(row*j.X.Out+lo)*j.Channels : (row*j.X.Out+hi)*j.Channels]
 		j.epilogue.Activation.Apply(out, out)
 	}
@@ -167,10 +178,7 @@ func (j *windowJob) walk(args *windowArgs, weights []float32, row, lo, hi, chann
 	args.pixelStep, args.colStep = j.X.Stride*depth, j.X.Dilation*depth
 	for x := lo; x < hi; x += args.pixels {
 		left, at, cols := j.X.taps(x)
-		args.cols, args.pixels = cols, 1
-		if cols == j.X.Size {
-			args.pixels = min((j.X.In-1-at-(cols-1)*j.X.Dilation)/j.X.Stride+1, hi-x)
-		}
+		args.cols, args.pixels = cols, j.X.run(at, cols, hi-x)
 		args.out = j.out[(row*j.X.Out+x)*depth+channel:]
 		if rows == 0 || cols == 0 {
 			j.op.empty(args)

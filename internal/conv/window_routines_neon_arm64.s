@@ -1113,12 +1113,15 @@ TEXT ·windowOpTile3NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -1127,103 +1130,103 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e28cd61 // fmla v1, v11, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd61 // fmla v1, v11, v9
 	WORD $0x4e28cd62 // fmla v2, v11, v8
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd61 // fmla v1, v11, v10
 	WORD $0x4e29cd62 // fmla v2, v11, v9
 	WORD $0x4e28cd63 // fmla v3, v11, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd62 // fmla v2, v11, v10
 	WORD $0x4e29cd63 // fmla v3, v11, v9
 	WORD $0x4e28cd64 // fmla v4, v11, v8
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd63 // fmla v3, v11, v10
 	WORD $0x4e29cd64 // fmla v4, v11, v9
 	WORD $0x4e28cd65 // fmla v5, v11, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd64 // fmla v4, v11, v10
 	WORD $0x4e29cd65 // fmla v5, v11, v9
 	WORD $0x4e28cd66 // fmla v6, v11, v8
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd65 // fmla v5, v11, v10
 	WORD $0x4e29cd66 // fmla v6, v11, v9
 	WORD $0x4e28cd67 // fmla v7, v11, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd66 // fmla v6, v11, v10
 	WORD $0x4e29cd67 // fmla v7, v11, v9
 	WORD $0x4e28cd60 // fmla v0, v11, v8
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l13:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l14
-	ADD R3<<2, R5, R26
+l14:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l15
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -1241,10 +1244,10 @@ l13:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l14:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l15
-	ADD R3<<2, R5, R26
+l15:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l16
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -1262,7 +1265,7 @@ l14:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l15:
+l16:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -1283,54 +1286,56 @@ l15:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l16
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l17
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l16:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l17
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l17:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l18
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l18
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l18:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l19
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l19
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l19:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l20
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l20
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l20:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l21
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l21
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l21:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l22
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l22
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l22:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l23
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l23
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l23:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l24
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l24
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l24:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l25
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -1339,46 +1344,46 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l25:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l26:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l26
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l27
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e28cd61 // fmla v1, v11, v8
-l26:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l27
-	ADD R3<<2, R7, R26
+l27:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l28
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1386,10 +1391,10 @@ l26:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd61 // fmla v1, v11, v9
 	WORD $0x4e28cd62 // fmla v2, v11, v8
-l27:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l28
-	ADD R3<<2, R7, R26
+l28:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l29
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1398,10 +1403,10 @@ l27:
 	WORD $0x4e2acd61 // fmla v1, v11, v10
 	WORD $0x4e29cd62 // fmla v2, v11, v9
 	WORD $0x4e28cd63 // fmla v3, v11, v8
-l28:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l29
-	ADD R3<<2, R7, R26
+l29:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l30
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1410,10 +1415,10 @@ l28:
 	WORD $0x4e2acd62 // fmla v2, v11, v10
 	WORD $0x4e29cd63 // fmla v3, v11, v9
 	WORD $0x4e28cd64 // fmla v4, v11, v8
-l29:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l30
-	ADD R3<<2, R7, R26
+l30:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l31
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1422,10 +1427,10 @@ l29:
 	WORD $0x4e2acd63 // fmla v3, v11, v10
 	WORD $0x4e29cd64 // fmla v4, v11, v9
 	WORD $0x4e28cd65 // fmla v5, v11, v8
-l30:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l31
-	ADD R3<<2, R7, R26
+l31:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l32
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1434,10 +1439,10 @@ l30:
 	WORD $0x4e2acd64 // fmla v4, v11, v10
 	WORD $0x4e29cd65 // fmla v5, v11, v9
 	WORD $0x4e28cd66 // fmla v6, v11, v8
-l31:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l32
-	ADD R3<<2, R7, R26
+l32:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l33
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1446,10 +1451,10 @@ l31:
 	WORD $0x4e2acd65 // fmla v5, v11, v10
 	WORD $0x4e29cd66 // fmla v6, v11, v9
 	WORD $0x4e28cd67 // fmla v7, v11, v8
-l32:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l33
-	ADD R3<<2, R7, R26
+l33:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l34
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1458,10 +1463,10 @@ l32:
 	WORD $0x4e2acd66 // fmla v6, v11, v10
 	WORD $0x4e29cd67 // fmla v7, v11, v9
 	WORD $0x4e28cd60 // fmla v0, v11, v8
-l33:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l34
-	ADD R3<<2, R7, R26
+l34:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l35
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -1469,25 +1474,25 @@ l33:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l34:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l35
-	ADD R3<<2, R7, R26
+l35:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l36
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l35:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l25
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l36
-	ADD R3<<2, R2, R26
+l36:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l26
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l37
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -1509,10 +1514,10 @@ l35:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l36:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l37
-	ADD R3<<2, R2, R26
+l37:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l38
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -1534,7 +1539,7 @@ l36:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l37:
+l38:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -1555,81 +1560,93 @@ l37:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l38
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l39
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l38:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l39
-	ADD R3<<2, R2, R26
+l39:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l40
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l39:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l40
-	ADD R3<<2, R2, R26
+l40:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l41
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l40:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l41
-	ADD R3<<2, R2, R26
+l41:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l42
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l41:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l42
-	ADD R3<<2, R2, R26
+l42:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l43
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l42:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l43
-	ADD R3<<2, R2, R26
+l43:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l44
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l43:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l44
-	ADD R3<<2, R2, R26
+l44:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l45
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l44:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l45
-	ADD R3<<2, R2, R26
+l45:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l46
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l45:
-	ADD R1<<2, R2, R2
-l24:
+l46:
+	ADD R2<<2, R6, R6
+l25:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 
@@ -1647,12 +1664,15 @@ TEXT ·windowOpTile3Stride2NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -1661,138 +1681,138 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e28cd61 // fmla v1, v11, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd61 // fmla v1, v11, v9
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd61 // fmla v1, v11, v10
 	WORD $0x4e28cd62 // fmla v2, v11, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd62 // fmla v2, v11, v9
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd62 // fmla v2, v11, v10
 	WORD $0x4e28cd63 // fmla v3, v11, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd63 // fmla v3, v11, v9
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd63 // fmla v3, v11, v10
 	WORD $0x4e28cd64 // fmla v4, v11, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd64 // fmla v4, v11, v9
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd64 // fmla v4, v11, v10
 	WORD $0x4e28cd65 // fmla v5, v11, v8
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd65 // fmla v5, v11, v9
-l13:
-	ADD R1<<2, R8, R8
-	TBZ $10, R2, l14
-	ADD R3<<2, R8, R26
+l14:
+	ADD R2<<2, R10, R10
+	TBZ $10, R3, l15
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd65 // fmla v5, v11, v10
 	WORD $0x4e28cd66 // fmla v6, v11, v8
-l14:
-	ADD R1<<2, R8, R8
-	TBZ $11, R2, l15
-	ADD R3<<2, R8, R26
+l15:
+	ADD R2<<2, R10, R10
+	TBZ $11, R3, l16
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd66 // fmla v6, v11, v9
-l15:
-	ADD R1<<2, R8, R8
-	TBZ $12, R2, l16
-	ADD R3<<2, R8, R26
+l16:
+	ADD R2<<2, R10, R10
+	TBZ $12, R3, l17
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd66 // fmla v6, v11, v10
 	WORD $0x4e28cd67 // fmla v7, v11, v8
-l16:
-	ADD R1<<2, R8, R8
-	TBZ $13, R2, l17
-	ADD R3<<2, R8, R26
+l17:
+	ADD R2<<2, R10, R10
+	TBZ $13, R3, l18
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e29cd67 // fmla v7, v11, v9
-l17:
-	ADD R1<<2, R8, R8
-	TBZ $14, R2, l18
-	ADD R3<<2, R8, R26
+l18:
+	ADD R2<<2, R10, R10
+	TBZ $14, R3, l19
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F11
 	WORD $0x4e2acd67 // fmla v7, v11, v10
 	WORD $0x4e28cd60 // fmla v0, v11, v8
-l18:
-	ADD R1<<2, R8, R8
-	TBZ $15, R2, l19
-	ADD R3<<2, R8, R26
+l19:
+	ADD R2<<2, R10, R10
+	TBZ $15, R3, l20
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l19:
-	ADD R1<<2, R8, R8
-	TBZ $16, R2, l20
-	ADD R3<<2, R8, R26
+l20:
+	ADD R2<<2, R10, R10
+	TBZ $16, R3, l21
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l20:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l21
-	ADD R3<<2, R5, R26
+l21:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l22
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -1810,10 +1830,10 @@ l20:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l21:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l22
-	ADD R3<<2, R5, R26
+l22:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l23
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -1831,7 +1851,7 @@ l21:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l22:
+l23:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -1852,54 +1872,56 @@ l22:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l23
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l24
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l23:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l24
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l24:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l25
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l25
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l25:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l26
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l26
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l26:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l27
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l27
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l27:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l28
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l28
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l28:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l29
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l29
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l29:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l30
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l30
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l30:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l31
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l31
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l31:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l32
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -1908,56 +1930,56 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l32:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l33:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l33
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l34
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e28cd61 // fmla v1, v11, v8
-l33:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l34
-	ADD R3<<2, R7, R26
+l34:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l35
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd61 // fmla v1, v11, v9
-l34:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l35
-	ADD R3<<2, R7, R26
+l35:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l36
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1965,20 +1987,20 @@ l34:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd61 // fmla v1, v11, v10
 	WORD $0x4e28cd62 // fmla v2, v11, v8
-l35:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l36
-	ADD R3<<2, R7, R26
+l36:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l37
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd62 // fmla v2, v11, v9
-l36:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l37
-	ADD R3<<2, R7, R26
+l37:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l38
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -1986,20 +2008,20 @@ l36:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd62 // fmla v2, v11, v10
 	WORD $0x4e28cd63 // fmla v3, v11, v8
-l37:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l38
-	ADD R3<<2, R7, R26
+l38:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l39
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd63 // fmla v3, v11, v9
-l38:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l39
-	ADD R3<<2, R7, R26
+l39:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l40
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -2007,20 +2029,20 @@ l38:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd63 // fmla v3, v11, v10
 	WORD $0x4e28cd64 // fmla v4, v11, v8
-l39:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l40
-	ADD R3<<2, R7, R26
+l40:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l41
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd64 // fmla v4, v11, v9
-l40:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l41
-	ADD R3<<2, R7, R26
+l41:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l42
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -2028,20 +2050,20 @@ l40:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd64 // fmla v4, v11, v10
 	WORD $0x4e28cd65 // fmla v5, v11, v8
-l41:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l42
-	ADD R3<<2, R7, R26
+l42:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l43
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd65 // fmla v5, v11, v9
-l42:
-	ADD R1<<2, R7, R7
-	TBZ $10, R2, l43
-	ADD R3<<2, R7, R26
+l43:
+	ADD R2<<2, R9, R9
+	TBZ $10, R3, l44
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -2049,20 +2071,20 @@ l42:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd65 // fmla v5, v11, v10
 	WORD $0x4e28cd66 // fmla v6, v11, v8
-l43:
-	ADD R1<<2, R7, R7
-	TBZ $11, R2, l44
-	ADD R3<<2, R7, R26
+l44:
+	ADD R2<<2, R9, R9
+	TBZ $11, R3, l45
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd66 // fmla v6, v11, v9
-l44:
-	ADD R1<<2, R7, R7
-	TBZ $12, R2, l45
-	ADD R3<<2, R7, R26
+l45:
+	ADD R2<<2, R9, R9
+	TBZ $12, R3, l46
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -2070,20 +2092,20 @@ l44:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd66 // fmla v6, v11, v10
 	WORD $0x4e28cd67 // fmla v7, v11, v8
-l45:
-	ADD R1<<2, R7, R7
-	TBZ $13, R2, l46
-	ADD R3<<2, R7, R26
+l46:
+	ADD R2<<2, R9, R9
+	TBZ $13, R3, l47
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e29cd67 // fmla v7, v11, v9
-l46:
-	ADD R1<<2, R7, R7
-	TBZ $14, R2, l47
-	ADD R3<<2, R7, R26
+l47:
+	ADD R2<<2, R9, R9
+	TBZ $14, R3, l48
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
@@ -2091,35 +2113,35 @@ l46:
 	VLD1.P 4(R26), V11.S[2]
 	WORD $0x4e2acd67 // fmla v7, v11, v10
 	WORD $0x4e28cd60 // fmla v0, v11, v8
-l47:
-	ADD R1<<2, R7, R7
-	TBZ $15, R2, l48
-	ADD R3<<2, R7, R26
+l48:
+	ADD R2<<2, R9, R9
+	TBZ $15, R3, l49
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l48:
-	ADD R1<<2, R7, R7
-	TBZ $16, R2, l49
-	ADD R3<<2, R7, R26
+l49:
+	ADD R2<<2, R9, R9
+	TBZ $16, R3, l50
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l49:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l32
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l50
-	ADD R3<<2, R2, R26
+l50:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l33
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l51
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2141,10 +2163,10 @@ l49:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l50:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l51
-	ADD R3<<2, R2, R26
+l51:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l52
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2166,7 +2188,7 @@ l50:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l51:
+l52:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -2187,81 +2209,93 @@ l51:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l52
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l53
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l52:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l53
-	ADD R3<<2, R2, R26
+l53:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l54
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l53:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l54
-	ADD R3<<2, R2, R26
+l54:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l55
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l54:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l55
-	ADD R3<<2, R2, R26
+l55:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l56
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l55:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l56
-	ADD R3<<2, R2, R26
+l56:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l57
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l56:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l57
-	ADD R3<<2, R2, R26
+l57:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l58
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l57:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l58
-	ADD R3<<2, R2, R26
+l58:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l59
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l58:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l59
-	ADD R3<<2, R2, R26
+l59:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l60
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l59:
-	ADD R1<<2, R2, R2
-l31:
+l60:
+	ADD R2<<2, R6, R6
+l32:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 
@@ -2279,12 +2313,15 @@ TEXT ·windowOpTile5NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -2293,135 +2330,135 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F11
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F12
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e28cda1 // fmla v1, v13, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e29cda1 // fmla v1, v13, v9
 	WORD $0x4e28cda2 // fmla v2, v13, v8
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2acda1 // fmla v1, v13, v10
 	WORD $0x4e29cda2 // fmla v2, v13, v9
 	WORD $0x4e28cda3 // fmla v3, v13, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda1 // fmla v1, v13, v11
 	WORD $0x4e2acda2 // fmla v2, v13, v10
 	WORD $0x4e29cda3 // fmla v3, v13, v9
 	WORD $0x4e28cda4 // fmla v4, v13, v8
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda1 // fmla v1, v13, v12
 	WORD $0x4e2bcda2 // fmla v2, v13, v11
 	WORD $0x4e2acda3 // fmla v3, v13, v10
 	WORD $0x4e29cda4 // fmla v4, v13, v9
 	WORD $0x4e28cda5 // fmla v5, v13, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda2 // fmla v2, v13, v12
 	WORD $0x4e2bcda3 // fmla v3, v13, v11
 	WORD $0x4e2acda4 // fmla v4, v13, v10
 	WORD $0x4e29cda5 // fmla v5, v13, v9
 	WORD $0x4e28cda6 // fmla v6, v13, v8
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda3 // fmla v3, v13, v12
 	WORD $0x4e2bcda4 // fmla v4, v13, v11
 	WORD $0x4e2acda5 // fmla v5, v13, v10
 	WORD $0x4e29cda6 // fmla v6, v13, v9
 	WORD $0x4e28cda7 // fmla v7, v13, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda4 // fmla v4, v13, v12
 	WORD $0x4e2bcda5 // fmla v5, v13, v11
 	WORD $0x4e2acda6 // fmla v6, v13, v10
 	WORD $0x4e29cda7 // fmla v7, v13, v9
 	WORD $0x4e28cda0 // fmla v0, v13, v8
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd05 // fmla v5, v8, v12
 	WORD $0x4e2bcd06 // fmla v6, v8, v11
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l13:
-	ADD R1<<2, R8, R8
-	TBZ $10, R2, l14
-	ADD R3<<2, R8, R26
+l14:
+	ADD R2<<2, R10, R10
+	TBZ $10, R3, l15
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l14:
-	ADD R1<<2, R8, R8
-	TBZ $11, R2, l15
-	ADD R3<<2, R8, R26
+l15:
+	ADD R2<<2, R10, R10
+	TBZ $11, R3, l16
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l15:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l16
-	ADD R3<<2, R5, R26
+l16:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l17
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -2439,10 +2476,10 @@ l15:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l16:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l17
-	ADD R3<<2, R5, R26
+l17:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l18
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -2460,7 +2497,7 @@ l16:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l17:
+l18:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -2481,54 +2518,56 @@ l17:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l18
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l19
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l18:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l19
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l19:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l20
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l20
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l20:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l21
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l21
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l21:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l22
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l22
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l22:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l23
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l23
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l23:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l24
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l24
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l24:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l25
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l25
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l25:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l26
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l26
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l26:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l27
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -2537,60 +2576,60 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l27:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l28:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F12
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V12.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V12.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l28
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l29
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e28cda1 // fmla v1, v13, v8
-l28:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l29
-	ADD R3<<2, R7, R26
+l29:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l30
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2598,10 +2637,10 @@ l28:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e29cda1 // fmla v1, v13, v9
 	WORD $0x4e28cda2 // fmla v2, v13, v8
-l29:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l30
-	ADD R3<<2, R7, R26
+l30:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l31
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2610,10 +2649,10 @@ l29:
 	WORD $0x4e2acda1 // fmla v1, v13, v10
 	WORD $0x4e29cda2 // fmla v2, v13, v9
 	WORD $0x4e28cda3 // fmla v3, v13, v8
-l30:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l31
-	ADD R3<<2, R7, R26
+l31:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l32
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2623,10 +2662,10 @@ l30:
 	WORD $0x4e2acda2 // fmla v2, v13, v10
 	WORD $0x4e29cda3 // fmla v3, v13, v9
 	WORD $0x4e28cda4 // fmla v4, v13, v8
-l31:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l32
-	ADD R3<<2, R7, R26
+l32:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l33
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2637,10 +2676,10 @@ l31:
 	WORD $0x4e2acda3 // fmla v3, v13, v10
 	WORD $0x4e29cda4 // fmla v4, v13, v9
 	WORD $0x4e28cda5 // fmla v5, v13, v8
-l32:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l33
-	ADD R3<<2, R7, R26
+l33:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l34
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2651,10 +2690,10 @@ l32:
 	WORD $0x4e2acda4 // fmla v4, v13, v10
 	WORD $0x4e29cda5 // fmla v5, v13, v9
 	WORD $0x4e28cda6 // fmla v6, v13, v8
-l33:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l34
-	ADD R3<<2, R7, R26
+l34:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l35
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2665,10 +2704,10 @@ l33:
 	WORD $0x4e2acda5 // fmla v5, v13, v10
 	WORD $0x4e29cda6 // fmla v6, v13, v9
 	WORD $0x4e28cda7 // fmla v7, v13, v8
-l34:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l35
-	ADD R3<<2, R7, R26
+l35:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l36
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -2679,10 +2718,10 @@ l34:
 	WORD $0x4e2acda6 // fmla v6, v13, v10
 	WORD $0x4e29cda7 // fmla v7, v13, v9
 	WORD $0x4e28cda0 // fmla v0, v13, v8
-l35:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l36
-	ADD R3<<2, R7, R26
+l36:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l37
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2692,10 +2731,10 @@ l35:
 	WORD $0x4e2bcd06 // fmla v6, v8, v11
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l36:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l37
-	ADD R3<<2, R7, R26
+l37:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l38
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2704,10 +2743,10 @@ l36:
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l37:
-	ADD R1<<2, R7, R7
-	TBZ $10, R2, l38
-	ADD R3<<2, R7, R26
+l38:
+	ADD R2<<2, R9, R9
+	TBZ $10, R3, l39
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2715,25 +2754,25 @@ l37:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l38:
-	ADD R1<<2, R7, R7
-	TBZ $11, R2, l39
-	ADD R3<<2, R7, R26
+l39:
+	ADD R2<<2, R9, R9
+	TBZ $11, R3, l40
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l39:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l27
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l40
-	ADD R3<<2, R2, R26
+l40:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l28
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l41
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2755,10 +2794,10 @@ l39:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l40:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l41
-	ADD R3<<2, R2, R26
+l41:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l42
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -2780,7 +2819,7 @@ l40:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l41:
+l42:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -2801,81 +2840,93 @@ l41:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l42
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l43
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l42:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l43
-	ADD R3<<2, R2, R26
+l43:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l44
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l43:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l44
-	ADD R3<<2, R2, R26
+l44:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l45
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l44:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l45
-	ADD R3<<2, R2, R26
+l45:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l46
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l45:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l46
-	ADD R3<<2, R2, R26
+l46:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l47
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l46:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l47
-	ADD R3<<2, R2, R26
+l47:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l48
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l47:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l48
-	ADD R3<<2, R2, R26
+l48:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l49
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l48:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l49
-	ADD R3<<2, R2, R26
+l49:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l50
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l49:
-	ADD R1<<2, R2, R2
-l26:
+l50:
+	ADD R2<<2, R6, R6
+l27:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 
@@ -2893,12 +2944,15 @@ TEXT ·windowOpTile5Stride2NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -2907,170 +2961,170 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F11
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F12
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e28cda1 // fmla v1, v13, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e29cda1 // fmla v1, v13, v9
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2acda1 // fmla v1, v13, v10
 	WORD $0x4e28cda2 // fmla v2, v13, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda1 // fmla v1, v13, v11
 	WORD $0x4e29cda2 // fmla v2, v13, v9
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda1 // fmla v1, v13, v12
 	WORD $0x4e2acda2 // fmla v2, v13, v10
 	WORD $0x4e28cda3 // fmla v3, v13, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda2 // fmla v2, v13, v11
 	WORD $0x4e29cda3 // fmla v3, v13, v9
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda2 // fmla v2, v13, v12
 	WORD $0x4e2acda3 // fmla v3, v13, v10
 	WORD $0x4e28cda4 // fmla v4, v13, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda3 // fmla v3, v13, v11
 	WORD $0x4e29cda4 // fmla v4, v13, v9
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda3 // fmla v3, v13, v12
 	WORD $0x4e2acda4 // fmla v4, v13, v10
 	WORD $0x4e28cda5 // fmla v5, v13, v8
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda4 // fmla v4, v13, v11
 	WORD $0x4e29cda5 // fmla v5, v13, v9
-l13:
-	ADD R1<<2, R8, R8
-	TBZ $10, R2, l14
-	ADD R3<<2, R8, R26
+l14:
+	ADD R2<<2, R10, R10
+	TBZ $10, R3, l15
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda4 // fmla v4, v13, v12
 	WORD $0x4e2acda5 // fmla v5, v13, v10
 	WORD $0x4e28cda6 // fmla v6, v13, v8
-l14:
-	ADD R1<<2, R8, R8
-	TBZ $11, R2, l15
-	ADD R3<<2, R8, R26
+l15:
+	ADD R2<<2, R10, R10
+	TBZ $11, R3, l16
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda5 // fmla v5, v13, v11
 	WORD $0x4e29cda6 // fmla v6, v13, v9
-l15:
-	ADD R1<<2, R8, R8
-	TBZ $12, R2, l16
-	ADD R3<<2, R8, R26
+l16:
+	ADD R2<<2, R10, R10
+	TBZ $12, R3, l17
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda5 // fmla v5, v13, v12
 	WORD $0x4e2acda6 // fmla v6, v13, v10
 	WORD $0x4e28cda7 // fmla v7, v13, v8
-l16:
-	ADD R1<<2, R8, R8
-	TBZ $13, R2, l17
-	ADD R3<<2, R8, R26
+l17:
+	ADD R2<<2, R10, R10
+	TBZ $13, R3, l18
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2bcda6 // fmla v6, v13, v11
 	WORD $0x4e29cda7 // fmla v7, v13, v9
-l17:
-	ADD R1<<2, R8, R8
-	TBZ $14, R2, l18
-	ADD R3<<2, R8, R26
+l18:
+	ADD R2<<2, R10, R10
+	TBZ $14, R3, l19
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F13
 	WORD $0x4e2ccda6 // fmla v6, v13, v12
 	WORD $0x4e2acda7 // fmla v7, v13, v10
 	WORD $0x4e28cda0 // fmla v0, v13, v8
-l18:
-	ADD R1<<2, R8, R8
-	TBZ $15, R2, l19
-	ADD R3<<2, R8, R26
+l19:
+	ADD R2<<2, R10, R10
+	TBZ $15, R3, l20
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l19:
-	ADD R1<<2, R8, R8
-	TBZ $16, R2, l20
-	ADD R3<<2, R8, R26
+l20:
+	ADD R2<<2, R10, R10
+	TBZ $16, R3, l21
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l20:
-	ADD R1<<2, R8, R8
-	TBZ $17, R2, l21
-	ADD R3<<2, R8, R26
+l21:
+	ADD R2<<2, R10, R10
+	TBZ $17, R3, l22
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l21:
-	ADD R1<<2, R8, R8
-	TBZ $18, R2, l22
-	ADD R3<<2, R8, R26
+l22:
+	ADD R2<<2, R10, R10
+	TBZ $18, R3, l23
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l22:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l23
-	ADD R3<<2, R5, R26
+l23:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l24
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -3088,10 +3142,10 @@ l22:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l23:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l24
-	ADD R3<<2, R5, R26
+l24:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l25
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -3109,7 +3163,7 @@ l23:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l24:
+l25:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -3130,54 +3184,56 @@ l24:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l25
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l26
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l25:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l26
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l26:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l27
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l27
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l27:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l28
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l28
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l28:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l29
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l29
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l29:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l30
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l30
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l30:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l31
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l31
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l31:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l32
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l32
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l32:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l33
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l33
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l33:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l34
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -3186,70 +3242,70 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l34:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l35:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F12
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V12.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V12.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l35
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l36
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e28cda1 // fmla v1, v13, v8
-l35:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l36
-	ADD R3<<2, R7, R26
+l36:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l37
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e29cda1 // fmla v1, v13, v9
-l36:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l37
-	ADD R3<<2, R7, R26
+l37:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l38
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3257,10 +3313,10 @@ l36:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2acda1 // fmla v1, v13, v10
 	WORD $0x4e28cda2 // fmla v2, v13, v8
-l37:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l38
-	ADD R3<<2, R7, R26
+l38:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l39
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3268,10 +3324,10 @@ l37:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda1 // fmla v1, v13, v11
 	WORD $0x4e29cda2 // fmla v2, v13, v9
-l38:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l39
-	ADD R3<<2, R7, R26
+l39:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l40
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3280,10 +3336,10 @@ l38:
 	WORD $0x4e2ccda1 // fmla v1, v13, v12
 	WORD $0x4e2acda2 // fmla v2, v13, v10
 	WORD $0x4e28cda3 // fmla v3, v13, v8
-l39:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l40
-	ADD R3<<2, R7, R26
+l40:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l41
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3291,10 +3347,10 @@ l39:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda2 // fmla v2, v13, v11
 	WORD $0x4e29cda3 // fmla v3, v13, v9
-l40:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l41
-	ADD R3<<2, R7, R26
+l41:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l42
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3303,10 +3359,10 @@ l40:
 	WORD $0x4e2ccda2 // fmla v2, v13, v12
 	WORD $0x4e2acda3 // fmla v3, v13, v10
 	WORD $0x4e28cda4 // fmla v4, v13, v8
-l41:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l42
-	ADD R3<<2, R7, R26
+l42:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l43
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3314,10 +3370,10 @@ l41:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda3 // fmla v3, v13, v11
 	WORD $0x4e29cda4 // fmla v4, v13, v9
-l42:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l43
-	ADD R3<<2, R7, R26
+l43:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l44
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3326,10 +3382,10 @@ l42:
 	WORD $0x4e2ccda3 // fmla v3, v13, v12
 	WORD $0x4e2acda4 // fmla v4, v13, v10
 	WORD $0x4e28cda5 // fmla v5, v13, v8
-l43:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l44
-	ADD R3<<2, R7, R26
+l44:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l45
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3337,10 +3393,10 @@ l43:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda4 // fmla v4, v13, v11
 	WORD $0x4e29cda5 // fmla v5, v13, v9
-l44:
-	ADD R1<<2, R7, R7
-	TBZ $10, R2, l45
-	ADD R3<<2, R7, R26
+l45:
+	ADD R2<<2, R9, R9
+	TBZ $10, R3, l46
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3349,10 +3405,10 @@ l44:
 	WORD $0x4e2ccda4 // fmla v4, v13, v12
 	WORD $0x4e2acda5 // fmla v5, v13, v10
 	WORD $0x4e28cda6 // fmla v6, v13, v8
-l45:
-	ADD R1<<2, R7, R7
-	TBZ $11, R2, l46
-	ADD R3<<2, R7, R26
+l46:
+	ADD R2<<2, R9, R9
+	TBZ $11, R3, l47
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3360,10 +3416,10 @@ l45:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda5 // fmla v5, v13, v11
 	WORD $0x4e29cda6 // fmla v6, v13, v9
-l46:
-	ADD R1<<2, R7, R7
-	TBZ $12, R2, l47
-	ADD R3<<2, R7, R26
+l47:
+	ADD R2<<2, R9, R9
+	TBZ $12, R3, l48
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3372,10 +3428,10 @@ l46:
 	WORD $0x4e2ccda5 // fmla v5, v13, v12
 	WORD $0x4e2acda6 // fmla v6, v13, v10
 	WORD $0x4e28cda7 // fmla v7, v13, v8
-l47:
-	ADD R1<<2, R7, R7
-	TBZ $13, R2, l48
-	ADD R3<<2, R7, R26
+l48:
+	ADD R2<<2, R9, R9
+	TBZ $13, R3, l49
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3383,10 +3439,10 @@ l47:
 	VLD1.P 4(R26), V13.S[2]
 	WORD $0x4e2bcda6 // fmla v6, v13, v11
 	WORD $0x4e29cda7 // fmla v7, v13, v9
-l48:
-	ADD R1<<2, R7, R7
-	TBZ $14, R2, l49
-	ADD R3<<2, R7, R26
+l49:
+	ADD R2<<2, R9, R9
+	TBZ $14, R3, l50
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
@@ -3395,10 +3451,10 @@ l48:
 	WORD $0x4e2ccda6 // fmla v6, v13, v12
 	WORD $0x4e2acda7 // fmla v7, v13, v10
 	WORD $0x4e28cda0 // fmla v0, v13, v8
-l49:
-	ADD R1<<2, R7, R7
-	TBZ $15, R2, l50
-	ADD R3<<2, R7, R26
+l50:
+	ADD R2<<2, R9, R9
+	TBZ $15, R3, l51
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -3406,10 +3462,10 @@ l49:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l50:
-	ADD R1<<2, R7, R7
-	TBZ $16, R2, l51
-	ADD R3<<2, R7, R26
+l51:
+	ADD R2<<2, R9, R9
+	TBZ $16, R3, l52
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -3417,35 +3473,35 @@ l50:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l51:
-	ADD R1<<2, R7, R7
-	TBZ $17, R2, l52
-	ADD R3<<2, R7, R26
+l52:
+	ADD R2<<2, R9, R9
+	TBZ $17, R3, l53
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l52:
-	ADD R1<<2, R7, R7
-	TBZ $18, R2, l53
-	ADD R3<<2, R7, R26
+l53:
+	ADD R2<<2, R9, R9
+	TBZ $18, R3, l54
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l53:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l34
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l54
-	ADD R3<<2, R2, R26
+l54:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l35
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l55
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -3467,10 +3523,10 @@ l53:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l54:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l55
-	ADD R3<<2, R2, R26
+l55:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l56
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -3492,7 +3548,7 @@ l54:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l55:
+l56:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -3513,81 +3569,93 @@ l55:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l56
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l57
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l56:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l57
-	ADD R3<<2, R2, R26
+l57:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l58
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l57:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l58
-	ADD R3<<2, R2, R26
+l58:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l59
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l58:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l59
-	ADD R3<<2, R2, R26
+l59:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l60
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l59:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l60
-	ADD R3<<2, R2, R26
+l60:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l61
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l60:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l61
-	ADD R3<<2, R2, R26
+l61:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l62
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l61:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l62
-	ADD R3<<2, R2, R26
+l62:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l63
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l62:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l63
-	ADD R3<<2, R2, R26
+l63:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l64
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l63:
-	ADD R1<<2, R2, R2
-l33:
+l64:
+	ADD R2<<2, R6, R6
+l34:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 
@@ -3605,12 +3673,15 @@ TEXT ·windowOpTile7NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -3619,76 +3690,76 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F11
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F12
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F13
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F14
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e28cde1 // fmla v1, v15, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e29cde1 // fmla v1, v15, v9
 	WORD $0x4e28cde2 // fmla v2, v15, v8
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2acde1 // fmla v1, v15, v10
 	WORD $0x4e29cde2 // fmla v2, v15, v9
 	WORD $0x4e28cde3 // fmla v3, v15, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2bcde1 // fmla v1, v15, v11
 	WORD $0x4e2acde2 // fmla v2, v15, v10
 	WORD $0x4e29cde3 // fmla v3, v15, v9
 	WORD $0x4e28cde4 // fmla v4, v15, v8
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ccde1 // fmla v1, v15, v12
 	WORD $0x4e2bcde2 // fmla v2, v15, v11
 	WORD $0x4e2acde3 // fmla v3, v15, v10
 	WORD $0x4e29cde4 // fmla v4, v15, v9
 	WORD $0x4e28cde5 // fmla v5, v15, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde1 // fmla v1, v15, v13
 	WORD $0x4e2ccde2 // fmla v2, v15, v12
@@ -3696,10 +3767,10 @@ l8:
 	WORD $0x4e2acde4 // fmla v4, v15, v10
 	WORD $0x4e29cde5 // fmla v5, v15, v9
 	WORD $0x4e28cde6 // fmla v6, v15, v8
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde1 // fmla v1, v15, v14
 	WORD $0x4e2dcde2 // fmla v2, v15, v13
@@ -3708,10 +3779,10 @@ l9:
 	WORD $0x4e2acde5 // fmla v5, v15, v10
 	WORD $0x4e29cde6 // fmla v6, v15, v9
 	WORD $0x4e28cde7 // fmla v7, v15, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde2 // fmla v2, v15, v14
 	WORD $0x4e2dcde3 // fmla v3, v15, v13
@@ -3720,10 +3791,10 @@ l10:
 	WORD $0x4e2acde6 // fmla v6, v15, v10
 	WORD $0x4e29cde7 // fmla v7, v15, v9
 	WORD $0x4e28cde0 // fmla v0, v15, v8
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd03 // fmla v3, v8, v14
 	WORD $0x4e2dcd04 // fmla v4, v8, v13
@@ -3731,55 +3802,55 @@ l11:
 	WORD $0x4e2bcd06 // fmla v6, v8, v11
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd04 // fmla v4, v8, v14
 	WORD $0x4e2dcd05 // fmla v5, v8, v13
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l13:
-	ADD R1<<2, R8, R8
-	TBZ $10, R2, l14
-	ADD R3<<2, R8, R26
+l14:
+	ADD R2<<2, R10, R10
+	TBZ $10, R3, l15
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd05 // fmla v5, v8, v14
 	WORD $0x4e2dcd06 // fmla v6, v8, v13
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l14:
-	ADD R1<<2, R8, R8
-	TBZ $11, R2, l15
-	ADD R3<<2, R8, R26
+l15:
+	ADD R2<<2, R10, R10
+	TBZ $11, R3, l16
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd06 // fmla v6, v8, v14
 	WORD $0x4e2dcd07 // fmla v7, v8, v13
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l15:
-	ADD R1<<2, R8, R8
-	TBZ $12, R2, l16
-	ADD R3<<2, R8, R26
+l16:
+	ADD R2<<2, R10, R10
+	TBZ $12, R3, l17
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd07 // fmla v7, v8, v14
 	WORD $0x4e2dcd00 // fmla v0, v8, v13
-l16:
-	ADD R1<<2, R8, R8
-	TBZ $13, R2, l17
-	ADD R3<<2, R8, R26
+l17:
+	ADD R2<<2, R10, R10
+	TBZ $13, R3, l18
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd00 // fmla v0, v8, v14
-l17:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l18
-	ADD R3<<2, R5, R26
+l18:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l19
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -3797,10 +3868,10 @@ l17:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l18:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l19
-	ADD R3<<2, R5, R26
+l19:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l20
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -3818,7 +3889,7 @@ l18:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l19:
+l20:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -3839,54 +3910,56 @@ l19:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l20
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l21
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l20:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l21
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l21:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l22
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l22
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l22:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l23
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l23
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l23:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l24
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l24
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l24:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l25
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l25
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l25:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l26
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l26
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l26:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l27
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l27
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l27:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l28
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l28
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l28:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l29
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -3895,74 +3968,74 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l29:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l30:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F12
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V12.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V12.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F14
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V14.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V14.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l30
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l31
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e28cde1 // fmla v1, v15, v8
-l30:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l31
-	ADD R3<<2, R7, R26
+l31:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l32
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -3970,10 +4043,10 @@ l30:
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e29cde1 // fmla v1, v15, v9
 	WORD $0x4e28cde2 // fmla v2, v15, v8
-l31:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l32
-	ADD R3<<2, R7, R26
+l32:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l33
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -3982,10 +4055,10 @@ l31:
 	WORD $0x4e2acde1 // fmla v1, v15, v10
 	WORD $0x4e29cde2 // fmla v2, v15, v9
 	WORD $0x4e28cde3 // fmla v3, v15, v8
-l32:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l33
-	ADD R3<<2, R7, R26
+l33:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l34
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -3995,10 +4068,10 @@ l32:
 	WORD $0x4e2acde2 // fmla v2, v15, v10
 	WORD $0x4e29cde3 // fmla v3, v15, v9
 	WORD $0x4e28cde4 // fmla v4, v15, v8
-l33:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l34
-	ADD R3<<2, R7, R26
+l34:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l35
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4009,10 +4082,10 @@ l33:
 	WORD $0x4e2acde3 // fmla v3, v15, v10
 	WORD $0x4e29cde4 // fmla v4, v15, v9
 	WORD $0x4e28cde5 // fmla v5, v15, v8
-l34:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l35
-	ADD R3<<2, R7, R26
+l35:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l36
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4024,10 +4097,10 @@ l34:
 	WORD $0x4e2acde4 // fmla v4, v15, v10
 	WORD $0x4e29cde5 // fmla v5, v15, v9
 	WORD $0x4e28cde6 // fmla v6, v15, v8
-l35:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l36
-	ADD R3<<2, R7, R26
+l36:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l37
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4040,10 +4113,10 @@ l35:
 	WORD $0x4e2acde5 // fmla v5, v15, v10
 	WORD $0x4e29cde6 // fmla v6, v15, v9
 	WORD $0x4e28cde7 // fmla v7, v15, v8
-l36:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l37
-	ADD R3<<2, R7, R26
+l37:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l38
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4056,10 +4129,10 @@ l36:
 	WORD $0x4e2acde6 // fmla v6, v15, v10
 	WORD $0x4e29cde7 // fmla v7, v15, v9
 	WORD $0x4e28cde0 // fmla v0, v15, v8
-l37:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l38
-	ADD R3<<2, R7, R26
+l38:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l39
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4071,10 +4144,10 @@ l37:
 	WORD $0x4e2bcd06 // fmla v6, v8, v11
 	WORD $0x4e2acd07 // fmla v7, v8, v10
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l38:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l39
-	ADD R3<<2, R7, R26
+l39:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l40
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4085,10 +4158,10 @@ l38:
 	WORD $0x4e2ccd06 // fmla v6, v8, v12
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l39:
-	ADD R1<<2, R7, R7
-	TBZ $10, R2, l40
-	ADD R3<<2, R7, R26
+l40:
+	ADD R2<<2, R9, R9
+	TBZ $10, R3, l41
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4098,10 +4171,10 @@ l39:
 	WORD $0x4e2dcd06 // fmla v6, v8, v13
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l40:
-	ADD R1<<2, R7, R7
-	TBZ $11, R2, l41
-	ADD R3<<2, R7, R26
+l41:
+	ADD R2<<2, R9, R9
+	TBZ $11, R3, l42
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4110,10 +4183,10 @@ l40:
 	WORD $0x4e2ecd06 // fmla v6, v8, v14
 	WORD $0x4e2dcd07 // fmla v7, v8, v13
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l41:
-	ADD R1<<2, R7, R7
-	TBZ $12, R2, l42
-	ADD R3<<2, R7, R26
+l42:
+	ADD R2<<2, R9, R9
+	TBZ $12, R3, l43
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4121,25 +4194,25 @@ l41:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ecd07 // fmla v7, v8, v14
 	WORD $0x4e2dcd00 // fmla v0, v8, v13
-l42:
-	ADD R1<<2, R7, R7
-	TBZ $13, R2, l43
-	ADD R3<<2, R7, R26
+l43:
+	ADD R2<<2, R9, R9
+	TBZ $13, R3, l44
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ecd00 // fmla v0, v8, v14
-l43:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l29
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l44
-	ADD R3<<2, R2, R26
+l44:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l30
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l45
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4161,10 +4234,10 @@ l43:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l44:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l45
-	ADD R3<<2, R2, R26
+l45:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l46
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4186,7 +4259,7 @@ l44:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l45:
+l46:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -4207,81 +4280,93 @@ l45:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l46
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l47
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l46:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l47
-	ADD R3<<2, R2, R26
+l47:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l48
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l47:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l48
-	ADD R3<<2, R2, R26
+l48:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l49
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l48:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l49
-	ADD R3<<2, R2, R26
+l49:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l50
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l49:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l50
-	ADD R3<<2, R2, R26
+l50:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l51
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l50:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l51
-	ADD R3<<2, R2, R26
+l51:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l52
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l51:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l52
-	ADD R3<<2, R2, R26
+l52:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l53
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l52:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l53
-	ADD R3<<2, R2, R26
+l53:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l54
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l53:
-	ADD R1<<2, R2, R2
-l28:
+l54:
+	ADD R2<<2, R6, R6
+l29:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 
@@ -4299,12 +4384,15 @@ TEXT ·windowOpTile7Stride2NEON(SB), NOSPLIT, $0-8
 	NEG R2, R2
 	ADD R2<<2, R3, R3
 	FMOVQ (R3), F0
-	MOVD windowArgs_columnMask(R0), R2
-	MOVD $0, R3
-	ADD $-4, R1, R4
-	CMP R4, R3
-	BGT l1
-l2:
+	MOVD windowArgs_depth(R0), R2
+	MOVD windowArgs_columnMask(R0), R3
+	MOVD windowArgs_tiles(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-4, R1, R6
+	CMP R6, R5
+	BGT l2
+l3:
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -4313,202 +4401,202 @@ l2:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R5
-	MOVD windowArgs_weights(R0), R6
-	MOVD windowArgs_tileOffset(R0), R7
-	ADD R7<<2, R5, R5
-	MOVD windowArgs_rows(R0), R7
-l3:
-	ADD R3<<2, R6, R26
+	MOVD windowArgs_in(R0), R7
+	MOVD windowArgs_weights(R0), R8
+	MOVD windowArgs_inOffset(R0), R9
+	ADD R9<<2, R7, R7
+	MOVD windowArgs_rows(R0), R9
+l4:
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F8
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F9
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F10
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F11
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F12
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F13
-	ADD R1<<2, R6, R6
-	ADD R3<<2, R6, R26
+	ADD R2<<2, R8, R8
+	ADD R5<<2, R8, R26
 	FMOVQ 0(R26), F14
-	ADD R1<<2, R6, R6
-	ADD $0, R5, R8
-	TBZ $0, R2, l4
-	ADD R3<<2, R8, R26
+	ADD R2<<2, R8, R8
+	ADD $0, R7, R10
+	TBZ $0, R3, l5
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e28cde1 // fmla v1, v15, v8
-l4:
-	ADD R1<<2, R8, R8
-	TBZ $1, R2, l5
-	ADD R3<<2, R8, R26
+l5:
+	ADD R2<<2, R10, R10
+	TBZ $1, R3, l6
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e29cde1 // fmla v1, v15, v9
-l5:
-	ADD R1<<2, R8, R8
-	TBZ $2, R2, l6
-	ADD R3<<2, R8, R26
+l6:
+	ADD R2<<2, R10, R10
+	TBZ $2, R3, l7
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2acde1 // fmla v1, v15, v10
 	WORD $0x4e28cde2 // fmla v2, v15, v8
-l6:
-	ADD R1<<2, R8, R8
-	TBZ $3, R2, l7
-	ADD R3<<2, R8, R26
+l7:
+	ADD R2<<2, R10, R10
+	TBZ $3, R3, l8
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2bcde1 // fmla v1, v15, v11
 	WORD $0x4e29cde2 // fmla v2, v15, v9
-l7:
-	ADD R1<<2, R8, R8
-	TBZ $4, R2, l8
-	ADD R3<<2, R8, R26
+l8:
+	ADD R2<<2, R10, R10
+	TBZ $4, R3, l9
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ccde1 // fmla v1, v15, v12
 	WORD $0x4e2acde2 // fmla v2, v15, v10
 	WORD $0x4e28cde3 // fmla v3, v15, v8
-l8:
-	ADD R1<<2, R8, R8
-	TBZ $5, R2, l9
-	ADD R3<<2, R8, R26
+l9:
+	ADD R2<<2, R10, R10
+	TBZ $5, R3, l10
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde1 // fmla v1, v15, v13
 	WORD $0x4e2bcde2 // fmla v2, v15, v11
 	WORD $0x4e29cde3 // fmla v3, v15, v9
-l9:
-	ADD R1<<2, R8, R8
-	TBZ $6, R2, l10
-	ADD R3<<2, R8, R26
+l10:
+	ADD R2<<2, R10, R10
+	TBZ $6, R3, l11
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde1 // fmla v1, v15, v14
 	WORD $0x4e2ccde2 // fmla v2, v15, v12
 	WORD $0x4e2acde3 // fmla v3, v15, v10
 	WORD $0x4e28cde4 // fmla v4, v15, v8
-l10:
-	ADD R1<<2, R8, R8
-	TBZ $7, R2, l11
-	ADD R3<<2, R8, R26
+l11:
+	ADD R2<<2, R10, R10
+	TBZ $7, R3, l12
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde2 // fmla v2, v15, v13
 	WORD $0x4e2bcde3 // fmla v3, v15, v11
 	WORD $0x4e29cde4 // fmla v4, v15, v9
-l11:
-	ADD R1<<2, R8, R8
-	TBZ $8, R2, l12
-	ADD R3<<2, R8, R26
+l12:
+	ADD R2<<2, R10, R10
+	TBZ $8, R3, l13
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde2 // fmla v2, v15, v14
 	WORD $0x4e2ccde3 // fmla v3, v15, v12
 	WORD $0x4e2acde4 // fmla v4, v15, v10
 	WORD $0x4e28cde5 // fmla v5, v15, v8
-l12:
-	ADD R1<<2, R8, R8
-	TBZ $9, R2, l13
-	ADD R3<<2, R8, R26
+l13:
+	ADD R2<<2, R10, R10
+	TBZ $9, R3, l14
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde3 // fmla v3, v15, v13
 	WORD $0x4e2bcde4 // fmla v4, v15, v11
 	WORD $0x4e29cde5 // fmla v5, v15, v9
-l13:
-	ADD R1<<2, R8, R8
-	TBZ $10, R2, l14
-	ADD R3<<2, R8, R26
+l14:
+	ADD R2<<2, R10, R10
+	TBZ $10, R3, l15
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde3 // fmla v3, v15, v14
 	WORD $0x4e2ccde4 // fmla v4, v15, v12
 	WORD $0x4e2acde5 // fmla v5, v15, v10
 	WORD $0x4e28cde6 // fmla v6, v15, v8
-l14:
-	ADD R1<<2, R8, R8
-	TBZ $11, R2, l15
-	ADD R3<<2, R8, R26
+l15:
+	ADD R2<<2, R10, R10
+	TBZ $11, R3, l16
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde4 // fmla v4, v15, v13
 	WORD $0x4e2bcde5 // fmla v5, v15, v11
 	WORD $0x4e29cde6 // fmla v6, v15, v9
-l15:
-	ADD R1<<2, R8, R8
-	TBZ $12, R2, l16
-	ADD R3<<2, R8, R26
+l16:
+	ADD R2<<2, R10, R10
+	TBZ $12, R3, l17
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde4 // fmla v4, v15, v14
 	WORD $0x4e2ccde5 // fmla v5, v15, v12
 	WORD $0x4e2acde6 // fmla v6, v15, v10
 	WORD $0x4e28cde7 // fmla v7, v15, v8
-l16:
-	ADD R1<<2, R8, R8
-	TBZ $13, R2, l17
-	ADD R3<<2, R8, R26
+l17:
+	ADD R2<<2, R10, R10
+	TBZ $13, R3, l18
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2dcde5 // fmla v5, v15, v13
 	WORD $0x4e2bcde6 // fmla v6, v15, v11
 	WORD $0x4e29cde7 // fmla v7, v15, v9
-l17:
-	ADD R1<<2, R8, R8
-	TBZ $14, R2, l18
-	ADD R3<<2, R8, R26
+l18:
+	ADD R2<<2, R10, R10
+	TBZ $14, R3, l19
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F15
 	WORD $0x4e2ecde5 // fmla v5, v15, v14
 	WORD $0x4e2ccde6 // fmla v6, v15, v12
 	WORD $0x4e2acde7 // fmla v7, v15, v10
 	WORD $0x4e28cde0 // fmla v0, v15, v8
-l18:
-	ADD R1<<2, R8, R8
-	TBZ $15, R2, l19
-	ADD R3<<2, R8, R26
+l19:
+	ADD R2<<2, R10, R10
+	TBZ $15, R3, l20
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2dcd06 // fmla v6, v8, v13
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l19:
-	ADD R1<<2, R8, R8
-	TBZ $16, R2, l20
-	ADD R3<<2, R8, R26
+l20:
+	ADD R2<<2, R10, R10
+	TBZ $16, R3, l21
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd06 // fmla v6, v8, v14
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l20:
-	ADD R1<<2, R8, R8
-	TBZ $17, R2, l21
-	ADD R3<<2, R8, R26
+l21:
+	ADD R2<<2, R10, R10
+	TBZ $17, R3, l22
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2dcd07 // fmla v7, v8, v13
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l21:
-	ADD R1<<2, R8, R8
-	TBZ $18, R2, l22
-	ADD R3<<2, R8, R26
+l22:
+	ADD R2<<2, R10, R10
+	TBZ $18, R3, l23
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd07 // fmla v7, v8, v14
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l22:
-	ADD R1<<2, R8, R8
-	TBZ $19, R2, l23
-	ADD R3<<2, R8, R26
+l23:
+	ADD R2<<2, R10, R10
+	TBZ $19, R3, l24
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2dcd00 // fmla v0, v8, v13
-l23:
-	ADD R1<<2, R8, R8
-	TBZ $20, R2, l24
-	ADD R3<<2, R8, R26
+l24:
+	ADD R2<<2, R10, R10
+	TBZ $20, R3, l25
+	ADD R5<<2, R10, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e2ecd00 // fmla v0, v8, v14
-l24:
-	ADD R1<<2, R8, R8
-	MOVD windowArgs_rowStep(R0), R8
-	ADD R8<<2, R5, R5
-	SUBS $1, R7
-	BNE l3
-	MOVD windowArgs_scale(R0), R5
-	CBZ R5, l25
-	ADD R3<<2, R5, R26
+l25:
+	ADD R2<<2, R10, R10
+	MOVD windowArgs_rowStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l4
+	MOVD windowArgs_scale(R0), R7
+	CBZ R7, l26
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x6e28dc29 // fmul v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -4526,10 +4614,10 @@ l24:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l25:
-	MOVD windowArgs_bias(R0), R5
-	CBZ R5, l26
-	ADD R3<<2, R5, R26
+l26:
+	MOVD windowArgs_bias(R0), R7
+	CBZ R7, l27
+	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F8
 	WORD $0x4e28d429 // fadd v9, v1, v8
 	VMOV V9.B16, V1.B16
@@ -4547,7 +4635,7 @@ l25:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l26:
+l27:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -4568,54 +4656,56 @@ l26:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R5
-	MOVD windowArgs_pixelMask(R0), R6
-	TBZ $0, R6, l27
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_out(R0), R7
+	MOVD windowArgs_pixelMask(R0), R8
+	MOVD windowArgs_outOffset(R0), R9
+	ADD R9<<2, R7, R7
+	TBZ $0, R8, l28
+	ADD R5<<2, R7, R26
 	FMOVQ F1, 0(R26)
-l27:
-	ADD R1<<2, R5, R5
-	TBZ $1, R6, l28
-	ADD R3<<2, R5, R26
-	FMOVQ F2, 0(R26)
 l28:
-	ADD R1<<2, R5, R5
-	TBZ $2, R6, l29
-	ADD R3<<2, R5, R26
-	FMOVQ F3, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $1, R8, l29
+	ADD R5<<2, R7, R26
+	FMOVQ F2, 0(R26)
 l29:
-	ADD R1<<2, R5, R5
-	TBZ $3, R6, l30
-	ADD R3<<2, R5, R26
-	FMOVQ F4, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $2, R8, l30
+	ADD R5<<2, R7, R26
+	FMOVQ F3, 0(R26)
 l30:
-	ADD R1<<2, R5, R5
-	TBZ $4, R6, l31
-	ADD R3<<2, R5, R26
-	FMOVQ F5, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $3, R8, l31
+	ADD R5<<2, R7, R26
+	FMOVQ F4, 0(R26)
 l31:
-	ADD R1<<2, R5, R5
-	TBZ $5, R6, l32
-	ADD R3<<2, R5, R26
-	FMOVQ F6, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $4, R8, l32
+	ADD R5<<2, R7, R26
+	FMOVQ F5, 0(R26)
 l32:
-	ADD R1<<2, R5, R5
-	TBZ $6, R6, l33
-	ADD R3<<2, R5, R26
-	FMOVQ F7, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $5, R8, l33
+	ADD R5<<2, R7, R26
+	FMOVQ F6, 0(R26)
 l33:
-	ADD R1<<2, R5, R5
-	TBZ $7, R6, l34
-	ADD R3<<2, R5, R26
-	FMOVQ F0, 0(R26)
+	ADD R2<<2, R7, R7
+	TBZ $6, R8, l34
+	ADD R5<<2, R7, R26
+	FMOVQ F7, 0(R26)
 l34:
-	ADD R1<<2, R5, R5
-	ADD $4, R3
-	CMP R4, R3
-	BLE l2
-l1:
-	CMP R1, R3
-	BGE l35
+	ADD R2<<2, R7, R7
+	TBZ $7, R8, l35
+	ADD R5<<2, R7, R26
+	FMOVQ F0, 0(R26)
+l35:
+	ADD R2<<2, R7, R7
+	ADD $4, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	CMP R1, R5
+	BGE l36
 	VEOR V0.B16, V0.B16, V0.B16
 	VMOV V0.B16, V1.B16
 	VMOV V0.B16, V2.B16
@@ -4624,84 +4714,84 @@ l1:
 	VMOV V0.B16, V5.B16
 	VMOV V0.B16, V6.B16
 	VMOV V0.B16, V7.B16
-	MOVD windowArgs_in(R0), R4
-	MOVD windowArgs_weights(R0), R5
-	MOVD windowArgs_tileOffset(R0), R6
-	ADD R6<<2, R4, R4
-	MOVD windowArgs_rows(R0), R6
-l36:
-	ADD R3<<2, R5, R26
+	MOVD windowArgs_in(R0), R6
+	MOVD windowArgs_weights(R0), R7
+	MOVD windowArgs_inOffset(R0), R8
+	ADD R8<<2, R6, R6
+	MOVD windowArgs_rows(R0), R8
+l37:
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F9
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V9.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F10
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F11
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F12
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V12.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V12.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F13
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
-	ADD R1<<2, R5, R5
-	ADD R3<<2, R5, R26
+	ADD R2<<2, R7, R7
+	ADD R5<<2, R7, R26
 	FMOVS.P 4(R26), F14
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V14.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V14.S[2]
-	ADD R1<<2, R5, R5
-	ADD $0, R4, R7
-	TBZ $0, R2, l37
-	ADD R3<<2, R7, R26
+	ADD R2<<2, R7, R7
+	ADD $0, R6, R9
+	TBZ $0, R3, l38
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e28cde1 // fmla v1, v15, v8
-l37:
-	ADD R1<<2, R7, R7
-	TBZ $1, R2, l38
-	ADD R3<<2, R7, R26
+l38:
+	ADD R2<<2, R9, R9
+	TBZ $1, R3, l39
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e29cde1 // fmla v1, v15, v9
-l38:
-	ADD R1<<2, R7, R7
-	TBZ $2, R2, l39
-	ADD R3<<2, R7, R26
+l39:
+	ADD R2<<2, R9, R9
+	TBZ $2, R3, l40
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4709,10 +4799,10 @@ l38:
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e2acde1 // fmla v1, v15, v10
 	WORD $0x4e28cde2 // fmla v2, v15, v8
-l39:
-	ADD R1<<2, R7, R7
-	TBZ $3, R2, l40
-	ADD R3<<2, R7, R26
+l40:
+	ADD R2<<2, R9, R9
+	TBZ $3, R3, l41
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4720,10 +4810,10 @@ l39:
 	VLD1.P 4(R26), V15.S[2]
 	WORD $0x4e2bcde1 // fmla v1, v15, v11
 	WORD $0x4e29cde2 // fmla v2, v15, v9
-l40:
-	ADD R1<<2, R7, R7
-	TBZ $4, R2, l41
-	ADD R3<<2, R7, R26
+l41:
+	ADD R2<<2, R9, R9
+	TBZ $4, R3, l42
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4732,10 +4822,10 @@ l40:
 	WORD $0x4e2ccde1 // fmla v1, v15, v12
 	WORD $0x4e2acde2 // fmla v2, v15, v10
 	WORD $0x4e28cde3 // fmla v3, v15, v8
-l41:
-	ADD R1<<2, R7, R7
-	TBZ $5, R2, l42
-	ADD R3<<2, R7, R26
+l42:
+	ADD R2<<2, R9, R9
+	TBZ $5, R3, l43
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4744,10 +4834,10 @@ l41:
 	WORD $0x4e2dcde1 // fmla v1, v15, v13
 	WORD $0x4e2bcde2 // fmla v2, v15, v11
 	WORD $0x4e29cde3 // fmla v3, v15, v9
-l42:
-	ADD R1<<2, R7, R7
-	TBZ $6, R2, l43
-	ADD R3<<2, R7, R26
+l43:
+	ADD R2<<2, R9, R9
+	TBZ $6, R3, l44
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4757,10 +4847,10 @@ l42:
 	WORD $0x4e2ccde2 // fmla v2, v15, v12
 	WORD $0x4e2acde3 // fmla v3, v15, v10
 	WORD $0x4e28cde4 // fmla v4, v15, v8
-l43:
-	ADD R1<<2, R7, R7
-	TBZ $7, R2, l44
-	ADD R3<<2, R7, R26
+l44:
+	ADD R2<<2, R9, R9
+	TBZ $7, R3, l45
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4769,10 +4859,10 @@ l43:
 	WORD $0x4e2dcde2 // fmla v2, v15, v13
 	WORD $0x4e2bcde3 // fmla v3, v15, v11
 	WORD $0x4e29cde4 // fmla v4, v15, v9
-l44:
-	ADD R1<<2, R7, R7
-	TBZ $8, R2, l45
-	ADD R3<<2, R7, R26
+l45:
+	ADD R2<<2, R9, R9
+	TBZ $8, R3, l46
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4782,10 +4872,10 @@ l44:
 	WORD $0x4e2ccde3 // fmla v3, v15, v12
 	WORD $0x4e2acde4 // fmla v4, v15, v10
 	WORD $0x4e28cde5 // fmla v5, v15, v8
-l45:
-	ADD R1<<2, R7, R7
-	TBZ $9, R2, l46
-	ADD R3<<2, R7, R26
+l46:
+	ADD R2<<2, R9, R9
+	TBZ $9, R3, l47
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4794,10 +4884,10 @@ l45:
 	WORD $0x4e2dcde3 // fmla v3, v15, v13
 	WORD $0x4e2bcde4 // fmla v4, v15, v11
 	WORD $0x4e29cde5 // fmla v5, v15, v9
-l46:
-	ADD R1<<2, R7, R7
-	TBZ $10, R2, l47
-	ADD R3<<2, R7, R26
+l47:
+	ADD R2<<2, R9, R9
+	TBZ $10, R3, l48
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4807,10 +4897,10 @@ l46:
 	WORD $0x4e2ccde4 // fmla v4, v15, v12
 	WORD $0x4e2acde5 // fmla v5, v15, v10
 	WORD $0x4e28cde6 // fmla v6, v15, v8
-l47:
-	ADD R1<<2, R7, R7
-	TBZ $11, R2, l48
-	ADD R3<<2, R7, R26
+l48:
+	ADD R2<<2, R9, R9
+	TBZ $11, R3, l49
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4819,10 +4909,10 @@ l47:
 	WORD $0x4e2dcde4 // fmla v4, v15, v13
 	WORD $0x4e2bcde5 // fmla v5, v15, v11
 	WORD $0x4e29cde6 // fmla v6, v15, v9
-l48:
-	ADD R1<<2, R7, R7
-	TBZ $12, R2, l49
-	ADD R3<<2, R7, R26
+l49:
+	ADD R2<<2, R9, R9
+	TBZ $12, R3, l50
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4832,10 +4922,10 @@ l48:
 	WORD $0x4e2ccde5 // fmla v5, v15, v12
 	WORD $0x4e2acde6 // fmla v6, v15, v10
 	WORD $0x4e28cde7 // fmla v7, v15, v8
-l49:
-	ADD R1<<2, R7, R7
-	TBZ $13, R2, l50
-	ADD R3<<2, R7, R26
+l50:
+	ADD R2<<2, R9, R9
+	TBZ $13, R3, l51
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4844,10 +4934,10 @@ l49:
 	WORD $0x4e2dcde5 // fmla v5, v15, v13
 	WORD $0x4e2bcde6 // fmla v6, v15, v11
 	WORD $0x4e29cde7 // fmla v7, v15, v9
-l50:
-	ADD R1<<2, R7, R7
-	TBZ $14, R2, l51
-	ADD R3<<2, R7, R26
+l51:
+	ADD R2<<2, R9, R9
+	TBZ $14, R3, l52
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F15
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V15.S[1]
@@ -4857,10 +4947,10 @@ l50:
 	WORD $0x4e2ccde6 // fmla v6, v15, v12
 	WORD $0x4e2acde7 // fmla v7, v15, v10
 	WORD $0x4e28cde0 // fmla v0, v15, v8
-l51:
-	ADD R1<<2, R7, R7
-	TBZ $15, R2, l52
-	ADD R3<<2, R7, R26
+l52:
+	ADD R2<<2, R9, R9
+	TBZ $15, R3, l53
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4869,10 +4959,10 @@ l51:
 	WORD $0x4e2dcd06 // fmla v6, v8, v13
 	WORD $0x4e2bcd07 // fmla v7, v8, v11
 	WORD $0x4e29cd00 // fmla v0, v8, v9
-l52:
-	ADD R1<<2, R7, R7
-	TBZ $16, R2, l53
-	ADD R3<<2, R7, R26
+l53:
+	ADD R2<<2, R9, R9
+	TBZ $16, R3, l54
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4881,10 +4971,10 @@ l52:
 	WORD $0x4e2ecd06 // fmla v6, v8, v14
 	WORD $0x4e2ccd07 // fmla v7, v8, v12
 	WORD $0x4e2acd00 // fmla v0, v8, v10
-l53:
-	ADD R1<<2, R7, R7
-	TBZ $17, R2, l54
-	ADD R3<<2, R7, R26
+l54:
+	ADD R2<<2, R9, R9
+	TBZ $17, R3, l55
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4892,10 +4982,10 @@ l53:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2dcd07 // fmla v7, v8, v13
 	WORD $0x4e2bcd00 // fmla v0, v8, v11
-l54:
-	ADD R1<<2, R7, R7
-	TBZ $18, R2, l55
-	ADD R3<<2, R7, R26
+l55:
+	ADD R2<<2, R9, R9
+	TBZ $18, R3, l56
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4903,35 +4993,35 @@ l54:
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ecd07 // fmla v7, v8, v14
 	WORD $0x4e2ccd00 // fmla v0, v8, v12
-l55:
-	ADD R1<<2, R7, R7
-	TBZ $19, R2, l56
-	ADD R3<<2, R7, R26
+l56:
+	ADD R2<<2, R9, R9
+	TBZ $19, R3, l57
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2dcd00 // fmla v0, v8, v13
-l56:
-	ADD R1<<2, R7, R7
-	TBZ $20, R2, l57
-	ADD R3<<2, R7, R26
+l57:
+	ADD R2<<2, R9, R9
+	TBZ $20, R3, l58
+	ADD R5<<2, R9, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
 	TBZ $0, R1, 2(PC)
 	VLD1.P 4(R26), V8.S[2]
 	WORD $0x4e2ecd00 // fmla v0, v8, v14
-l57:
-	ADD R1<<2, R7, R7
-	MOVD windowArgs_rowStep(R0), R7
-	ADD R7<<2, R4, R4
-	SUBS $1, R6
-	BNE l36
-	MOVD windowArgs_scale(R0), R2
-	CBZ R2, l58
-	ADD R3<<2, R2, R26
+l58:
+	ADD R2<<2, R9, R9
+	MOVD windowArgs_rowStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l37
+	MOVD windowArgs_scale(R0), R6
+	CBZ R6, l59
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4953,10 +5043,10 @@ l57:
 	VMOV V9.B16, V7.B16
 	WORD $0x6e28dc08 // fmul v8, v0, v8
 	VMOV V8.B16, V0.B16
-l58:
-	MOVD windowArgs_bias(R0), R2
-	CBZ R2, l59
-	ADD R3<<2, R2, R26
+l59:
+	MOVD windowArgs_bias(R0), R6
+	CBZ R6, l60
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F8
 	TBZ $1, R1, 4(PC)
 	VLD1.P 4(R26), V8.S[1]
@@ -4978,7 +5068,7 @@ l58:
 	VMOV V9.B16, V7.B16
 	WORD $0x4e28d408 // fadd v8, v0, v8
 	VMOV V8.B16, V0.B16
-l59:
+l60:
 	FMOVS windowArgs_lo(R0), F8
 	VDUP V8.S[0], V8.S4
 	WORD $0x4e21f501 // fmax v1, v8, v1
@@ -4999,81 +5089,93 @@ l59:
 	WORD $0x4ea6f406 // fmin v6, v0, v6
 	WORD $0x4ea7f407 // fmin v7, v0, v7
 	WORD $0x4ea8f400 // fmin v0, v0, v8
-	MOVD windowArgs_out(R0), R2
-	MOVD windowArgs_pixelMask(R0), R0
-	TBZ $0, R0, l60
-	ADD R3<<2, R2, R26
+	MOVD windowArgs_out(R0), R6
+	MOVD windowArgs_pixelMask(R0), R7
+	MOVD windowArgs_outOffset(R0), R8
+	ADD R8<<2, R6, R6
+	TBZ $0, R7, l61
+	ADD R5<<2, R6, R26
 	FMOVS.P F1, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V1.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V1.S[2], 4(R26)
-l60:
-	ADD R1<<2, R2, R2
-	TBZ $1, R0, l61
-	ADD R3<<2, R2, R26
+l61:
+	ADD R2<<2, R6, R6
+	TBZ $1, R7, l62
+	ADD R5<<2, R6, R26
 	FMOVS.P F2, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V2.S[2], 4(R26)
-l61:
-	ADD R1<<2, R2, R2
-	TBZ $2, R0, l62
-	ADD R3<<2, R2, R26
+l62:
+	ADD R2<<2, R6, R6
+	TBZ $2, R7, l63
+	ADD R5<<2, R6, R26
 	FMOVS.P F3, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-l62:
-	ADD R1<<2, R2, R2
-	TBZ $3, R0, l63
-	ADD R3<<2, R2, R26
+l63:
+	ADD R2<<2, R6, R6
+	TBZ $3, R7, l64
+	ADD R5<<2, R6, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V4.S[2], 4(R26)
-l63:
-	ADD R1<<2, R2, R2
-	TBZ $4, R0, l64
-	ADD R3<<2, R2, R26
+l64:
+	ADD R2<<2, R6, R6
+	TBZ $4, R7, l65
+	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-l64:
-	ADD R1<<2, R2, R2
-	TBZ $5, R0, l65
-	ADD R3<<2, R2, R26
+l65:
+	ADD R2<<2, R6, R6
+	TBZ $5, R7, l66
+	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-l65:
-	ADD R1<<2, R2, R2
-	TBZ $6, R0, l66
-	ADD R3<<2, R2, R26
+l66:
+	ADD R2<<2, R6, R6
+	TBZ $6, R7, l67
+	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-l66:
-	ADD R1<<2, R2, R2
-	TBZ $7, R0, l67
-	ADD R3<<2, R2, R26
+l67:
+	ADD R2<<2, R6, R6
+	TBZ $7, R7, l68
+	ADD R5<<2, R6, R26
 	FMOVS.P F0, 4(R26)
 	TBZ $1, R1, 4(PC)
 	VST1.P V0.S[1], 4(R26)
 	TBZ $0, R1, 2(PC)
 	VST1.P V0.S[2], 4(R26)
-l67:
-	ADD R1<<2, R2, R2
-l35:
+l68:
+	ADD R2<<2, R6, R6
+l36:
+	MOVD windowArgs_inOffset(R0), R5
+	MOVD windowArgs_inStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_inOffset(R0)
+	MOVD windowArgs_outOffset(R0), R5
+	MOVD windowArgs_outStep(R0), R6
+	ADD R6, R5
+	MOVD R5, windowArgs_outOffset(R0)
+	SUBS $1, R4
+	BNE l1
 	MSR R24, FPCR
 	RET
 

@@ -35,6 +35,7 @@ func windowAxis(in, size, stride, dilation, before, after int) WindowAxis {
 func windowCases() []Window {
 	cases := []Window{
 		{1, 1030, windowAxis(3, 3, 1, 1, 1, 1), windowAxis(59, 3, 1, 1, 1, 1)}, // several segments a row
+		{1, 5, windowAxis(21, 3, 1, 2, 1, 1), windowAxis(300, 5, 2, 1, 2, 2)},  // several bands
 		{2, 3, windowAxis(2, 3, 1, 1, 4, 4), windowAxis(2, 3, 1, 1, 20, 20)},   // windows wholly in the padding
 		{2, 3, windowAxis(0, 1, 1, 1, 1, 1), windowAxis(4, 3, 1, 1, 1, 1)},
 		{0, 3, windowAxis(4, 3, 1, 1, 1, 1), windowAxis(4, 3, 1, 1, 1, 1)},

@@ -40,10 +40,12 @@ type windowArgs struct {
 	rowSkip            int // from the end of one row of taps to the start of the next
 	weightSkip         int // the same, in the weights
 
-	// A tile's input starts tileOffset past in, which may be in the padding, and its rows are rowStep apart. The masks
-	// have a bit for each input column to read and each pixel to write.
-	tileOffset, rowStep   int
-	columnMask, pixelMask int
+	// The tuned routines take a stack of tiles. The top one starts at these offsets from in and out, and may start in the
+	// padding. The routine uses the offsets up.
+	inOffset, outOffset    int
+	tiles, inStep, outStep int // how many, and how far apart
+	rowStep                int // between the rows of a window
+	columnMask, pixelMask  int // a bit for each input column to read, and for each pixel to write
 }
 
 func (op windowOp) apply(a *windowArgs) {

@@ -46,6 +46,9 @@ func (f *Func) Increase(r *Reg, n int) { f.emit(f.pick("ADDQ $%d, %s", "ADD $%d,
 // IncreaseBy adds the integer in n to r.
 func (f *Func) IncreaseBy(r, n *Reg) { f.emit(f.pick("ADDQ %s, %s", "ADD %s, %s"), n, r) }
 
+// AddTo adds the integer in n to r.
+func (f *Func) AddTo(r, n *Reg) { f.emit(f.pick("ADDQ %s, %s", "ADD %s, %s"), n, r) }
+
 // Advance moves the pointer p by the number of elements in n.
 func (f *Func) Advance(p, n *Reg) {
 	f.emit(f.pick("LEAQ (%[1]s)(%[2]s*4), %[1]s", "ADD %[2]s<<2, %[1]s, %[1]s"), p, n)
@@ -108,6 +111,11 @@ func (f *Func) IfNonzero(r *Reg, body func()) {
 func (f *Func) Rebase(p, from, to *Reg) *Reg {
 	r := f.Plus(p, 0)
 	f.emit(f.pick("SUBQ %s, %s", "SUB %s, %s"), from, r)
-	f.emit(f.pick("ADDQ %s, %s", "ADD %s, %s"), to, r)
+	f.AddTo(r, to)
 	return r
+}
+
+// SetField writes r to an integer field of the struct at p. See Field.
+func (f *Func) SetField(p *Reg, field string, r *Reg) {
+	f.emit(f.pick("MOVQ %s, %s(%s)", "MOVD %s, %s(%s)"), r, field, p)
 }

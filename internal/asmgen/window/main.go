@@ -151,48 +151,73 @@ func averagePool(f gen) {
 	})
 }
 
-// tile convolves eight neighbouring pixels at once, so that each input and weight is loaded once for all that use it.
-// Bit masks switch off the columns that are padding and the pixels past the end of the row.
+// tilePixels is the number of neighbouring pixels that a tile convolves at once, so that each input and weight is loaded
+// once for all that use it.
+const tilePixels = 8
+
+// tile convolves a stack of tiles from the top down, which finds most of each one's input in the first-level cache. Bit
+// masks switch off the columns that are padding and the pixels past the end of the row.
 func tile(f gen, width, stride int) {
-	const pixels = 8
 	f.Unroll = 1
-	group := width // the taps whose weights are in registers at once
-	if f.Target == portable.AVX2 {
-		group = min(width, 5)
-	}
-	span, columns := f.Span(f.field("channels")), f.field("columnMask")
-	f.Sweep(span, func(at portable.Step) {
-		sums, row, w := f.Variable(pixels, f.Const(0)), f.field("in"), f.field("weights")
-		f.Advance(row, f.field("tileOffset"))
-		f.Repeat(f.field("rows"), func() {
-			start := row
-			for first := 0; first < width; first += group {
-				var weights V
-				for range min(group, width-first) {
-					weights = append(weights, at.Load(w)...)
-					f.Advance(w, span.N)
-				}
-				x := f.Plus(start, 0)
-				for col := range (pixels-1)*stride + len(weights) {
-					f.IfBit(columns, first+col, func() {
-						value := at.Load(x)
-						for p := range pixels {
-							if tap := col - p*stride; 0 <= tap && tap < len(weights) {
-								f.Accumulate(sums[p:p+1], value, weights[tap:tap+1])
-							}
-						}
-					})
-					if f.Advance(x, span.N); col == group-1 && first+group < width {
-						start = f.Plus(x, 0)
-					}
-				}
+	span, depth, columns := f.Span(f.field("channels")), f.field("depth"), f.field("columnMask")
+	f.Repeat(f.field("tiles"), func() {
+		f.Sweep(span, func(at portable.Step) {
+			sums, row, w := f.Variable(tilePixels, f.Const(0)), f.field("in"), f.field("weights")
+			f.Advance(row, f.field("inOffset"))
+			f.Repeat(f.field("rows"), func() {
+				tileRow{f, at, sums, depth, columns, stride}.accumulate(row, w, width)
+				f.Advance(row, f.field("rowStep"))
+			})
+			results, out, wanted := f.finish(at, sums), f.field("out"), f.field("pixelMask")
+			f.Advance(out, f.field("outOffset"))
+			for p := range tilePixels {
+				f.IfBit(wanted, p, func() { at.Store(out, results[p:p+1]) })
+				f.Advance(out, depth)
 			}
-			f.Advance(row, f.field("rowStep"))
 		})
-		results, out, wanted := f.finish(at, sums), f.field("out"), f.field("pixelMask")
-		for p := range pixels {
-			f.IfBit(wanted, p, func() { at.Store(out, results[p:p+1]) })
-			f.Advance(out, span.N)
+		for _, side := range []string{"in", "out"} {
+			offset := f.field(side + "Offset")
+			f.AddTo(offset, f.field(side+"Step"))
+			f.SetField(f.args, "windowArgs_"+side+"Offset", offset)
 		}
 	})
+}
+
+// A tileRow adds one row of the window to the sums of a tile.
+type tileRow struct {
+	gen
+	at             portable.Step
+	sums           V
+	depth, columns *Reg
+	stride         int
+}
+
+// accumulate moves w past the row's weights.
+func (t tileRow) accumulate(start, w *Reg, width int) {
+	group := width // the taps whose weights are in registers at once
+	if t.Target == portable.AVX2 {
+		group = min(width, 5)
+	}
+	for first := 0; first < width; first += group {
+		var weights V
+		for range min(group, width-first) {
+			weights = append(weights, t.at.Load(w)...)
+			t.Advance(w, t.depth)
+		}
+		x := t.Plus(start, 0)
+		for range first {
+			t.Advance(x, t.depth)
+		}
+		for col := range (tilePixels-1)*t.stride + len(weights) {
+			t.IfBit(t.columns, first+col, func() {
+				value := t.at.Load(x)
+				for p := range tilePixels {
+					if tap := col - p*t.stride; 0 <= tap && tap < len(weights) {
+						t.Accumulate(t.sums[p:p+1], value, weights[tap:tap+1])
+					}
+				}
+			})
+			t.Advance(x, t.depth)
+		}
+	}
 }
