@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/internal/text"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
@@ -50,7 +51,7 @@ func newReduceJoin(n *kernel.Node) (kernel.Func, error) {
 		}
 		for i := range axes {
 			if axes[i], err = shapes.Axis(axes[i], in.Rank()); err != nil {
-				return err
+				return status.Errorf(status.OutOfRange, "reduction_indices: %s", err.Error())
 			}
 			if slices.Contains(axes[:i], axes[i]) {
 				return args.Invalid("reduction_indices lists axis %d twice", axes[i])
