@@ -164,3 +164,46 @@ func splitVShape(c *Context) {
 	}
 	c.cutInts(0)
 }
+
+func parallelConcatShape(c *Context) {
+	shape := c.Shape("shape")
+	if !shape.IsKnown() || shape.Rank() < 1 {
+		c.Failf("shape must be fully known and have rank 1 or more, but is %v", shape)
+	}
+	for i := range c.Inputs {
+		c.Merge(c.In(i), joinShapes(tensor.ShapeOf(1), dropAxes(shape, 1)))
+	}
+	c.Set(0, shape)
+}
+
+// sliceOfData returns the shape of input data after the axes of input indices, with which it must start.
+func sliceOfData(c *Context, data, indices int) tensor.Shape {
+	n := c.In(indices).Rank()
+	if dims, ok := c.MinRank(data, max(n, 0)); ok && n >= 0 {
+		c.Merge(tensor.ShapeOf(dims[:n]...), c.In(indices))
+	}
+	return dropAxes(c.In(data), n)
+}
+
+func dynamicPartitionShape(c *Context) {
+	each := joinShapes(tensor.ShapeOf(-1), sliceOfData(c, 0, 1))
+	for o := range c.outs {
+		c.Set(o, each)
+	}
+}
+
+func dynamicStitchShape(c *Context) {
+	var each tensor.Shape
+	n, height := len(c.Inputs)/2, 0
+	for i := range n {
+		each = c.Merge(each, sliceOfData(c, n+i, i))
+		rows, ok := c.Ints(i)
+		switch {
+		case !ok:
+			height = -1
+		case height >= 0 && len(rows) > 0:
+			height = max(height, slices.Max(rows)+1)
+		}
+	}
+	c.Set(0, joinShapes(tensor.ShapeOf(height), each))
+}

@@ -187,3 +187,65 @@ func broadcastToShape(c *Context) {
 	}
 	c.SetDims(0, dims...)
 }
+
+func mirrorPadGradShape(c *Context) {
+	pads, ok := c.pairsFrom(1, c.In(0).Rank())
+	if !ok {
+		return
+	}
+	dims := c.WithRank(0, len(pads)/2)
+	for i, d := range dims {
+		margin := addDims(pads[2*i], pads[2*i+1])
+		if dims[i] = d - margin; min(d, margin) < 0 {
+			dims[i] = -1
+		} else if dims[i] < 0 {
+			c.Failf("axis %d of shape %v is shorter than its paddings", i, c.In(0))
+		}
+	}
+	c.SetDims(0, dims...)
+}
+
+func bitcastShape(c *Context) {
+	if c.In(0).Rank() >= 0 {
+		dims, err := array.BitcastDims(nil, c.In(0).Dims(), c.Type("T"), c.Type("type"))
+		c.Check(err)
+		c.SetDims(0, dims...)
+	}
+}
+
+func reverseShape(c *Context) {
+	in, n := c.In(0), c.WithRank(1, 1)[0]
+	c.Set(0, in)
+	if c.Op == "Reverse" {
+		c.Set(0, c.Merge(in, tensor.ShapeOfRank(n)))
+		return
+	}
+	axes, ok := c.Ints(1)
+	for i := 0; ok && in.Rank() >= 0 && i < len(axes) && c.err == nil; i++ {
+		axis, err := shapes.Axis(axes[i], in.Rank())
+		if axes[i] = axis; c.Check(err) && slices.Contains(axes[:i], axis) {
+			c.Failf("axis %d is listed twice", axis)
+		}
+	}
+}
+
+func reverseSequenceShape(c *Context) {
+	batches, dims := c.WithRank(1, 1)[0], c.In(0).Dims()
+	seq, batch := c.Int("seq_dim"), c.Int("batch_dim")
+	switch {
+	case c.In(0).Rank() < 0:
+	case max(seq, batch) >= len(dims):
+		c.Failf("seq_dim %d and batch_dim %d must be axes of shape %v", seq, batch, c.In(0))
+	case batch >= 0:
+		dims[batch] = c.MergeDim(dims[batch], batches, "the batch and the length of seq_lengths")
+		c.SetDims(0, dims...)
+	}
+}
+
+func rollShape(c *Context) {
+	c.MinRank(0, 1)
+	c.MaxRank(1, 1)
+	c.MaxRank(2, 1)
+	c.Merge(c.In(1), c.In(2))
+	c.Set(0, c.In(0))
+}

@@ -162,3 +162,17 @@ func scatterNdCheck(c *Context, target, indices, updates tensor.Shape) {
 		c.Failf("updates must have shape %v, for indices %v into %v, but has %v", want, indices, target, updates)
 	}
 }
+
+func scatterNdShape(c *Context) {
+	c.MinRank(0, 1)
+	c.MinRank(1, 1)
+	out := c.ShapeFrom(2)
+	scatterNdCheck(c, out, c.In(0), c.In(1))
+	c.Set(0, out)
+}
+
+func tensorScatterShape(c *Context) {
+	c.MinRank(1, 1)
+	scatterNdCheck(c, c.In(0), c.In(1), c.In(2))
+	c.Set(0, c.In(0))
+}

@@ -7,7 +7,7 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// constShape leaves a large value undecoded unless that is free, since its wire form may list one element for all.
+// constShape leaves a large value undecoded unless it holds indices and is already packed, which makes decoding free.
 func constShape(c *Context) {
 	value := c.Attrs["value"].GetTensor()
 	shape, err := tensor.ShapeFromProto(value.GetTensorShape())
@@ -15,7 +15,7 @@ func constShape(c *Context) {
 		return
 	}
 	c.Set(0, shape)
-	if shape.Len() > maxIntegers && len(value.GetTensorContent()) == 0 {
+	if shape.Len() > maxIntegers && (len(value.GetTensorContent()) == 0 || !c.Outputs[0].IsInteger()) {
 		return
 	}
 	// A malformed value is an error of the runs that need it.
@@ -61,4 +61,32 @@ func rangeShape(c *Context) {
 		c.Check(err)
 	}
 	c.SetDims(0, n)
+}
+
+func linSpaceShape(c *Context) {
+	c.Scalars(0, 1, 2)
+	n := c.SizeFrom(2)
+	if n == 0 {
+		c.Failf("num must be positive, but is 0")
+	}
+	c.SetDims(0, n)
+}
+
+func oneHotShape(c *Context) {
+	axis, depth, dims := c.Int("axis"), c.SizeFrom(1), c.In(0).Dims()
+	if axis < -1 || c.In(0).Rank() >= 0 && axis > len(dims) {
+		c.Failf("axis must be -1 or a place among the axes of shape %v, but is %d", c.In(0), axis)
+	}
+	if c.err != nil || c.In(0).Rank() < 0 {
+		return
+	}
+	if axis == -1 {
+		axis = len(dims)
+	}
+	c.SetDims(0, slices.Insert(dims, axis, depth)...)
+}
+
+func ensureShapeShape(c *Context) {
+	c.Forward(0, 0)
+	c.Set(0, c.Merge(c.In(0), c.Shape("shape")))
 }

@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
@@ -240,4 +241,50 @@ func splitV(c *kernel.Call) error {
 		return err
 	}
 	return cut(c, 0, axis, dims, sizes)
+}
+
+// newParallelConcat joins tensors of one row each into the shape that an attribute gives.
+func newParallelConcat(n *kernel.Node) (kernel.Func, error) {
+	want := n.Shape("shape")
+	if want.Rank() < 1 || !want.IsKnown() || want.Dim(0) != len(n.Inputs) {
+		return nil, args.Invalid("shape must be fully known and start with %d, but is %v", len(n.Inputs), want)
+	}
+	dims, row := want.Dims(), append([]int{1}, want.Dims()[1:]...)
+	return func(c *kernel.Call) error {
+		for i := range c.NumIn() {
+			if err := args.Dims(c.In(i), "each value", row...); err != nil {
+				return err
+			}
+		}
+		return join(c, 0, c.NumIn(), dims, 0)
+	}, nil
+}
+
+// concatOffset outputs, for each of the shapes that Concat would join, the coordinates at which it would start.
+func concatOffset(c *kernel.Call) error {
+	var room [3]list
+	first, err := room[0].vector(c.In(1), "shape")
+	if err := cmp.Or(err, args.Rank(c.In(0), "concat_dim", 0)); err != nil {
+		return err
+	}
+	axis, err := axisFrom(c.In(0), len(first))
+	if err != nil {
+		return err
+	}
+	offset := room[1].zeros(len(first))
+	for o := range c.NumOut() {
+		dims, err := room[2].vector(c.In(o+1), "shape")
+		if err != nil {
+			return err
+		}
+		if !equalBeside(axis, first, dims) {
+			return args.Invalid("shapes must differ only along axis %d, but shape 0 is %v and shape %d is %v",
+				axis, slices.Clone(first), o, slices.Clone(dims))
+		}
+		if err := args.SetInts(c, o, offset, len(offset)); err != nil {
+			return err
+		}
+		offset[axis] += dims[axis]
+	}
+	return nil
 }

@@ -49,7 +49,7 @@ func Gather(c *kernel.Call, o int, params, indices *tensor.Dense, axis, batchDim
 	if err != nil || out.Len() == 0 {
 		return err
 	}
-	rows, err := readRows(c, indices, p[axis])
+	rows, err := readIndices(c, indices, "indices", p[axis])
 	if err != nil {
 		return err
 	}
@@ -59,12 +59,12 @@ func Gather(c *kernel.Call, o int, params, indices *tensor.Dense, axis, batchDim
 	})
 }
 
-// readRows returns the values of indices, which must be in [0, limit).
-func readRows(c *kernel.Call, indices *tensor.Dense, limit int) ([]int, error) {
+// readIndices returns the values of indices, which must be in [0, limit).
+func readIndices(c *kernel.Call, indices *tensor.Dense, name string, limit int) ([]int, error) {
 	rows, err := args.Indices(c, indices)
 	for i, row := range rows {
 		if uint(row) >= uint(limit) {
-			return nil, args.Invalid("indices%s = %d is not in [0, %d)", position(i, indices.Dims()), row, limit)
+			return nil, args.Invalid("%s%s = %d is not in [0, %d)", name, position(i, indices.Dims()), row, limit)
 		}
 	}
 	return rows, err
@@ -175,18 +175,23 @@ func readPoints(c *kernel.Call, indices *tensor.Dense, outer, dims []int, depth 
 	}
 	rows, err := kernel.Scratch[int](c, shapes.Product(outer))
 	for i := range rows {
-		point, row := coordinates[i*depth:][:depth], 0
-		for axis, at := range point {
-			if uint(at) >= uint(dims[axis]) {
-				row = -1
-				break
-			}
-			row = row*dims[axis] + at
-		}
-		if rows[i] = row; row < 0 && !skipBad {
+		point := coordinates[i*depth:][:depth]
+		if rows[i] = rowMajor(point, dims); rows[i] < 0 && !skipBad {
 			return nil, args.Invalid("indices%s = %v does not index into shape %v",
 				position(i, outer), point, tensor.ShapeOf(dims...))
 		}
 	}
 	return rows, err
+}
+
+// rowMajor returns the number of a point among the leading axes of dims, or -1 if it lies outside them.
+func rowMajor(point, dims []int) int {
+	n := 0
+	for axis, at := range point {
+		if uint(at) >= uint(dims[axis]) {
+			return -1
+		}
+		n = n*dims[axis] + at
+	}
+	return n
 }

@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -141,4 +142,117 @@ func one(dtype tensor.DType) (*tensor.Dense, error) {
 	data := make([]byte, dtype.Size())
 	data[0] = 1
 	return tensor.FromBytes(dtype, data)
+}
+
+// tileGrad adds up the repetitions that tile made.
+func tileGrad(c *kernel.Call) error {
+	dims := slices.Clone(c.In(0).Dims())
+	if err := args.Dims(c.In(1), "multiples", len(dims)); err != nil {
+		return err
+	}
+	for i, times := range args.AppendInts(nil, c.In(1)) {
+		if times < 1 || dims[i]%times != 0 {
+			return args.Invalid("axis %d of shape %v does not hold %d repetitions", i, c.In(0).Shape(), times)
+		}
+		dims[i] /= times
+	}
+	return fold(c, dims, func(axis, at int) int { return at % dims[axis] })
+}
+
+// fold makes output 0, with the given sizes, by adding each element of input 0 to the one whose coordinates are
+// target of its own. An axis that keeps its size is left as it is.
+func fold(c *kernel.Call, dims []int, target func(axis, at int) int) error {
+	in := c.In(0)
+	if in.Len() == 0 {
+		_, err := zeroOut(c, 0, dims...)
+		return err
+	}
+	for axis, folded := range dims {
+		outer, size, inner := shapes.Split(in.Dims(), axis)
+		if size == folded {
+			continue
+		}
+		out, err := c.Temp(in.DType(), slices.Concat(dims[:axis+1], in.Dims()[axis+1:])...)
+		if err != nil {
+			return err
+		}
+		rows, err := kernel.Scratch[int](c, outer, size)
+		if err != nil {
+			return err
+		}
+		for at := range size {
+			rows[at] = target(axis, at)
+		}
+		for i := size; i < len(rows); i++ {
+			rows[i] = rows[i-size] + folded
+		}
+		move.Zero(out, 0, out.Len())
+		if err := combineRows(c, scatter{out, in, rows, inner, inner, Add}); err != nil {
+			return err
+		}
+		in = out
+	}
+	return c.Set(0, in)
+}
+
+// empty outputs zeros, which also serve where the op leaves the values unspecified.
+func empty(c *kernel.Call) error {
+	var room list
+	dims, err := room.vector(c.In(0), "shape")
+	if err == nil {
+		_, err = zeroOut(c, 0, dims...)
+	}
+	return err
+}
+
+// newBlank outputs zeros in the shape that an attribute gives, with 0 for its unknown sizes.
+func newBlank(n *kernel.Node) (kernel.Func, error) {
+	dims := n.Shape("shape").Dims()
+	for i, d := range dims {
+		dims[i] = max(d, 0)
+	}
+	return func(c *kernel.Call) error {
+		_, err := zeroOut(c, 0, dims...)
+		return err
+	}, nil
+}
+
+// newOneHot inserts an axis along which the element that an index names is on and the others are off.
+func newOneHot(n *kernel.Node) (kernel.Func, error) {
+	attr := n.Int("axis")
+	return func(c *kernel.Call) error {
+		dims, axis := c.In(0).Dims(), attr
+		if axis == -1 {
+			axis = len(dims)
+		}
+		if axis < 0 || axis > len(dims) {
+			return args.Invalid("axis must be -1 or in [0, %d], but is %d", len(dims), axis)
+		}
+		depth, err := args.Int(c.In(1), "depth")
+		if err := cmp.Or(err, args.Rank(c.In(2), "on_value", 0), args.Rank(c.In(3), "off_value", 0)); err != nil {
+			return err
+		}
+		var room list
+		out, err := c.Out(0, append(append(room.of(dims[:axis]...), depth), dims[axis:]...)...)
+		if err != nil || out.Len() == 0 {
+			return err
+		}
+		indices, err := args.Indices(c, c.In(0))
+		if err != nil {
+			return err
+		}
+		hot, inner := indices[:0], shapes.Product(dims[axis:])
+		for i, index := range indices {
+			if uint(index) < uint(depth) {
+				hot = append(hot, (i/inner*depth+index)*inner+i%inner)
+			}
+		}
+		on, err := c.Temp(out.DType(), len(hot))
+		if err := cmp.Or(err, fillAll(c, out, c.In(3))); err != nil {
+			return err
+		}
+		move.Fill(on, 0, len(hot), c.In(2), 0)
+		move.Scatter(out, 0, on, 0, hot, 1)
+		return nil
+	}, nil
 }

@@ -62,3 +62,27 @@ func rangeLen[T counter](first, last, step *tensor.Dense) (int, error) {
 	}
 	return 0, args.Invalid("there are too many steps of %v from %v to %v", delta, start, limit)
 }
+
+// linSpace outputs num evenly spaced values from start to stop, both included.
+func linSpace[T num.Float](c *kernel.Call) error {
+	start, errStart := args.Scalar[T](c.In(0), "start")
+	stop, errStop := args.Scalar[T](c.In(1), "stop")
+	n, errNum := args.Int(c.In(2), "num")
+	if err := cmp.Or(errStart, errStop, errNum); err != nil {
+		return err
+	}
+	if n < 1 {
+		return args.Invalid("num must be positive, but is %d", n)
+	}
+	out, err := kernel.Out[T](c, 0, n)
+	if err != nil {
+		return err
+	}
+	step := (stop - start) / T(n-1)
+	for i := range out {
+		out[i] = start + T(step*T(i))
+	}
+	out[n-1] = stop
+	out[0] = start
+	return nil
+}
