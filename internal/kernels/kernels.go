@@ -50,6 +50,12 @@ func Find(op, deviceType string, attrs opdef.Attrs) (kernel.Def, bool) {
 	return kernel.Def{}, false
 }
 
+// Has reports whether an op has a kernel for any dtype or device.
+func Has(op string) bool {
+	return slices.ContainsFunc(families(), func(family func() table.Table) bool { return family().Defs(op) != nil }) ||
+		slices.ContainsFunc(kernel.Registered(), func(def kernel.Def) bool { return def.Op == op })
+}
+
 // All returns every kernel, built in or registered, without the adaptations to float16 and bfloat16 that [Find] makes.
 func All() []kernel.Def {
 	var defs []kernel.Def

@@ -1,0 +1,119 @@
+package exec
+
+import (
+	"context"
+
+	"github.com/weft/weft/internal/invoke"
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/mem"
+	"github.com/weft/weft/status"
+	"github.com/weft/weft/tensor"
+)
+
+// A Program is a request that can be run many times, at once too. It follows edits to the graph.
+type Program struct {
+	engine  *Engine
+	request ir.Request
+	dtypes  []tensor.DType
+	plans   variants
+}
+
+// A Sink receives a run's results, in order. Each is read-only, and valid only during the call.
+type Sink interface {
+	Put(i int, value *tensor.Dense) error
+}
+
+// Prepare checks a request. Compiling waits for the first run, which knows the shapes of the feeds.
+func (e *Engine) Prepare(request ir.Request) (*Program, error) {
+	if e.closed.Load() {
+		return nil, ErrClosed
+	}
+	if err := request.Check(e.graph.Snapshot()); err != nil {
+		return nil, err
+	}
+	p := &Program{engine: e, request: request}
+	for _, t := range request.Feeds {
+		p.dtypes = append(p.dtypes, t.DType().Base())
+	}
+	return p, nil
+}
+
+// Check compiles the program for feeds of any shape without running it, to find what would stop every run.
+func (p *Program) Check(ctx context.Context) error {
+	_, err := p.compile(ctx, make([]tensor.Shape, len(p.dtypes)), false)
+	return err
+}
+
+func (p *Program) checkFeed(i int, value *tensor.Dense) error {
+	if value == nil {
+		return status.Errorf(status.InvalidArgument, "the value fed to %q is nil", p.request.Feeds[i].Name())
+	}
+	if value.DType() != p.dtypes[i] {
+		return status.Errorf(status.InvalidArgument, "%q takes %v, but is fed %v",
+			p.request.Feeds[i].Name(), p.dtypes[i], value.Spec())
+	}
+	return nil
+}
+
+// Run runs the program on feeds, which are in the request's order. Settings may be nil.
+func (p *Program) Run(ctx context.Context, feeds []*tensor.Dense, sink Sink, settings *Settings) error {
+	if len(feeds) != len(p.dtypes) {
+		return status.Errorf(status.InvalidArgument, "the run takes %d feeds, not %d", len(p.dtypes), len(feeds))
+	}
+	for i, value := range feeds {
+		if err := p.checkFeed(i, value); err != nil {
+			return err
+		}
+	}
+	r, resident := p.engine.runners.get()
+	if r == nil {
+		r = p.engine.newRunner()
+	}
+	if err := r.admit(); err != nil {
+		return err
+	}
+	r.begin(ctx, settings)
+	defer func() { // The sink is the caller's code, and may panic.
+		r.end()
+		shard := r.shard
+		p.engine.runners.put(r, resident)
+		shard.runs.Add(-1)
+	}()
+	v, err := p.planFor(r.Ctx, feeds)
+	if err != nil {
+		return err
+	}
+	return v.run(r, feeds, sink)
+}
+
+func (v *variant) run(r *runner, feeds []*tensor.Dense, sink Sink) error {
+	held, resident := v.frames.get()
+	if held == nil {
+		held = new(v.plan.newFrame())
+	}
+	f, failed := *held, true
+	defer func() {
+		f.clear(failed)
+		v.frames.put(held, resident)
+	}()
+	for i, arg := range f.args() {
+		borrow(arg, feeds[i])
+	}
+	if err := f.run(r); err != nil {
+		return err
+	}
+	failed = false
+	for i, value := range f.results() {
+		if err := sink.Put(i, value); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// borrow puts a feed in a slot. Whatever record of ownership it came with belongs to another run.
+func borrow(slot, feed *tensor.Dense) {
+	to, from := invoke.Header(slot), invoke.Header(feed)
+	to.Ptr, to.Len, to.Buf, to.DType = from.Ptr, from.Len, mem.Borrowed, from.DType
+	invoke.SetDims(to, from.Dims)
+}
