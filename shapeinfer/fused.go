@@ -1,5 +1,6 @@
 package shapeinfer
 
 func fusedRules(r rules) {
+	fusedProductRules(r)
 	fusedVectorRules(r)
 }

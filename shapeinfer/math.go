@@ -1,6 +1,7 @@
 package shapeinfer
 
 func mathRules(r rules) {
+	matMulRules(r)
 	aggregateRules(r)
 	elementwiseRules(r)
 }

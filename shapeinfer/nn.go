@@ -1,6 +1,7 @@
 package shapeinfer
 
 func nnRules(r rules) {
+	convRules(r)
 	activationRules(r)
 	layerRules(r)
 }

@@ -142,7 +142,7 @@ func randomShape(r *rand.Rand) Shape {
 func winogradShapes() []Shape {
 	valid := square(2, 13, 17, 70, 3, 1)
 	valid.Axes[1], valid.Axes[2] = windowAxis(13, 3, 1, 1, 0, 0), windowAxis(21, 3, 1, 1, 4, 0)
-	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 16, 3, 1), square(1, 7, 128, 128, 3, 1)}
+	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 16, 3, 1), square(2, 7, 128, 128, 3, 1)}
 }
 
 func TestDenseConvolution(t *testing.T) {

@@ -11,5 +11,6 @@ import (
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	addVectorOps(t)
+	addProductOps(t)
 	return t
 })

@@ -13,5 +13,6 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	addElementwise(t)
 	addAggregates(t)
+	addMatMuls(t)
 	return t
 })

@@ -14,5 +14,6 @@ var Kernels = sync.OnceValue(func() table.Table {
 	addActivations(t)
 	addDepthwise(t)
 	addLayers(t)
+	addConvolutions(t)
 	return t
 })
