@@ -130,7 +130,7 @@ func addFieldOps[T num.Field](all table.Table, conj func(T) T) {
 	t.add(cwise.Binary(cwise.Broadcast, 1, divNoNanLoop[T]), "DivNoNan")
 	t.add(cwise.Binary(cwise.Broadcast, 1, mulNoNanLoop[T]), "MulNoNan")
 	t.add(cwise.Binary(cwise.Broadcast, 1, xdivyLoop[T]), "Xdivy")
-	// Where dy is zero, so is the gradient, even if the derivative is infinite.
+	// These conjugate y themselves, and are zero where dy is, even if the derivative is infinite.
 	unlessZero := func(f func(y, dy T) T) kernel.Func {
 		return cwise.Map2(cwise.SameSize, 4, func(y, dy T) T {
 			if dy == 0 {
@@ -144,7 +144,7 @@ func addFieldOps[T num.Field](all table.Table, conj func(T) T) {
 	t.add(unlessZero(func(y, dy T) T { return -dy * y * y }), "ReciprocalGrad", "InvGrad")
 	if tensor.DTypeOf[T]() != tensor.Float32 {
 		t.add(cwise.Binary(cwise.Broadcast, 1, divLoop[T]), "Div", "RealDiv")
-		t.add(cwise.Map2(cwise.SameSize, 3, func(y, dy T) T { return dy * conj(1-y*y) }), "TanhGrad")
-		t.add(cwise.Map2(cwise.SameSize, 3, func(y, dy T) T { return dy * conj(y*(1-y)) }), "SigmoidGrad")
+		t.add(cwise.Map2(cwise.SameSize, 3, func(y, dy T) T { return dy * (1 - y*y) }), "TanhGrad")
+		t.add(cwise.Map2(cwise.SameSize, 3, func(y, dy T) T { return dy * y * (1 - y) }), "SigmoidGrad")
 	}
 }
