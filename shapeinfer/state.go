@@ -1,7 +1,6 @@
 package shapeinfer
 
 import (
-	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/tensor"
 )
@@ -122,31 +121,13 @@ func countUpToShape(c *Context) {
 }
 
 func resourceGatherShape(c *Context) {
-	params, indices, batch := typedVariableIn(c, 0, c.Type("dtype")), c.In(1), c.Int("batch_dims")
+	batch := c.Int("batch_dims")
+	c.Set(0, gatherShape(c, typedVariableIn(c, 0, c.Type("dtype")), c.In(1), batch, batch))
 	passVariantContents(c, 0, 0)
-	if batch < 0 {
-		c.Failf("batch_dims must not be negative, but is %d", batch)
-		return
-	}
-	if params.Rank() >= 0 && params.Rank() <= batch {
-		c.Failf("the variable must have more than batch_dims = %d axes, but has shape %v", batch, params)
-	}
-	if _, ok := c.MinRank(1, batch); ok && params.Rank() > batch {
-		c.Set(0, joinShapes(tensor.ShapeOf(params.Dims()[:batch]...), dropAxes(indices, batch), dropAxes(params, batch+1)))
-	}
 }
 
 func resourceGatherNdShape(c *Context) {
-	params := typedVariableIn(c, 0, c.Type("dtype"))
-	indices, ok := c.MinRank(1, 1)
-	if !ok {
-		return
-	}
-	last := len(indices) - 1
-	if params.Rank() >= 0 && indices[last] > params.Rank() {
-		c.Failf("an index has %d coordinates, but the variable has shape %v", indices[last], params)
-	}
-	c.Set(0, joinShapes(tensor.ShapeOf(indices[:last]...), dropAxes(params, indices[last])))
+	c.Set(0, gatherNdShape(c, typedVariableIn(c, 0, c.Type("dtype")), c.In(1)))
 }
 
 func variableScatterShape(c *Context) {
@@ -158,21 +139,8 @@ func variableScatterShape(c *Context) {
 }
 
 func variableScatterNdShape(c *Context) {
-	params, updates := variableIn(c, 0), c.In(2)
-	setRefOutput(c, params)
-	indices, ok := c.MinRank(1, 1)
-	if !ok || updates.Rank() < 0 {
-		return
-	}
-	if params.Len() == 0 && (shapes.Product(indices) > 0 || updates.Len() > 0) {
-		c.Failf("there are indices and updates, but the variable has the empty shape %v", params)
-	}
-	if outer := len(indices) - 1; updates.Rank() > 0 && indices[outer] >= 0 {
-		c.Merge(tensor.ShapeOf(indices[:outer]...), tensor.ShapeOf(updates.Dims()[:min(outer, updates.Rank())]...))
-		if params.Rank() >= 0 {
-			c.Merge(tensor.ShapeOf(params.Dims()[min(indices[outer], params.Rank()):]...), dropAxes(updates, outer))
-		}
-	}
+	scatterNdCheck(c, variableIn(c, 0), c.In(1), c.In(2))
+	setRefOutput(c, variableIn(c, 0))
 }
 
 // optimizerShape reads each input's part from the signature: the variables have one shape, and so has the gradient

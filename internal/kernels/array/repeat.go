@@ -8,8 +8,8 @@ import (
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/shapes"
+	"github.com/weft/weft/internal/variant"
 	"github.com/weft/weft/kernel"
-	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
@@ -94,18 +94,14 @@ func zerosLike(c *kernel.Call) error {
 }
 
 func variantZerosLike(c *kernel.Call) error {
-	box, err := args.Scalar[tensor.Box](c.In(0), "a variant")
+	if err := args.Rank(c.In(0), "a variant", 0); err != nil {
+		return err
+	}
+	zeros, err := variant.ZerosLike(c.In(0))
 	if err != nil {
 		return err
 	}
-	value, ok := box.Value.(interface{ ZerosLike() (tensor.Boxed, error) })
-	if !ok {
-		return status.Errorf(status.Internal, "the variant %v has no zero", box)
-	}
-	if box.Value, err = value.ZerosLike(); err != nil {
-		return err
-	}
-	return kernel.SetScalar(c, 0, box)
+	return c.Set(0, zeros)
 }
 
 // newOnesLike outputs ones in the shape of its input.

@@ -46,6 +46,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t.Add("GetSessionTensor", table.Plain(getSessionTensor))
 	t.Add("DeleteSessionTensor", table.Plain(deleteSessionTensor))
 
+	addScatters(t)
 	addOptimizers(t)
 	return t
 })

@@ -29,7 +29,7 @@ func (t *hashTask) Run(_, lo, hi int) {
 // newHashBucket takes a hash modulo num_buckets: FarmHash's Fingerprint64 for the fast op, SipHash-2-4 for the strong
 // one, and MurmurHash64A for the oldest.
 func newHashBucket(n *kernel.Node) (kernel.Func, error) {
-	hash, buckets := murmur64, uint64(n.Int("num_buckets"))
+	hash, buckets := Murmur64, uint64(n.Int("num_buckets"))
 	switch n.Op {
 	case "StringToHashBucketFast":
 		hash = farm.Fingerprint64
@@ -53,8 +53,8 @@ func newHashBucket(n *kernel.Node) (kernel.Func, error) {
 	}, nil
 }
 
-// murmur64 is MurmurHash64A with TensorFlow's seed.
-func murmur64(b []byte) uint64 {
+// Murmur64 is MurmurHash64A with TensorFlow's seed.
+func Murmur64(b []byte) uint64 {
 	const seed, multiplier, shift = 0xDECAFCAFFE, 0xc6a4a7935bd1e995, 47
 	h := seed ^ uint64(len(b))*multiplier
 	for ; len(b) >= 8; b = b[8:] {

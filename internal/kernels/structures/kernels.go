@@ -6,11 +6,13 @@ import (
 	"sync"
 
 	"github.com/weft/weft/internal/kernels/table"
+	"github.com/weft/weft/tensor"
 )
 
 // Kernels returns the family's table.
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
+	t.Where("T", tensor.Variant).Add("AddN", table.Plain(addVariants))
 	addLists(t)
 	addMaps(t)
 	addOptionals(t)
