@@ -21,6 +21,7 @@ func structuresRules(r rules) {
 	r.add(mutableTableShape, "MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2",
 		"AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors", "AnonymousMutableDenseHashTable")
 	r.add(tableFindShape, "LookupTableFindV2")
+	r.add(func(c *Context) { c.Scalars(0, 1); c.SetDims(0, c.Int("num_new_vocab")); c.SetDims(1) }, "GenerateVocabRemapping")
 	r.add(func(c *Context) { c.SetDims(0, -1) }, "LookupTableExport")
 	r.add(func(c *Context) { c.Merge(tensor.ShapeOf(c.WithRank(1, 1)...), c.In(2)) }, "InitializeTable", "InitializeTableV2")
 	r.add(func(c *Context) { c.Scalars(1) }, "InitializeTableFromTextFile", "InitializeTableFromTextFileV2")

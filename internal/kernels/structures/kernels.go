@@ -18,5 +18,10 @@ var Kernels = sync.OnceValue(func() table.Table {
 	addOptionals(t)
 	addTensorArrays(t)
 	addStacks(t)
+	addTables(t)
+	addQueues(t)
+	addBarriers(t)
+	addStages(t)
+	addAccumulators(t)
 	return t
 })
