@@ -13,8 +13,8 @@ import (
 // results. It is called once. Every stateful operation that it adds runs, whether or not a result depends on it.
 type Body func(s *Scope, args []graph.Tensor) []graph.Tensor
 
-// Function builds a function, adds it to s's graph and returns it, or nil if there is an error. Unlike the closures of
-// [If] and [While], body cannot use tensors from outside.
+// Function builds a function, adds it to s's graph and returns it. Unlike the closures of [If] and [While], body
+// cannot use tensors from outside. If there is an error, the result has nothing but the right number of outputs.
 func Function(s *Scope, name string, args []tensor.Spec, body Body) *tfpb.FunctionDef {
 	f := newFunction(s)
 	for _, arg := range args {
@@ -27,7 +27,10 @@ func Function(s *Scope, name string, args []tensor.Spec, body Body) *tfpb.Functi
 	if len(f.waits) > 0 {
 		s.failAt("Function", invalid("the control dependency %v is from outside the function", f.waits[0]))
 	}
-	return f.finish(funcdef.Spec{Name: name})
+	if fn := f.finish(funcdef.Spec{Name: name}); fn != nil {
+		return fn
+	}
+	return &tfpb.FunctionDef{Signature: &tfpb.OpDef{OutputArg: make([]*tfpb.OpDef_ArgDef, len(f.results))}}
 }
 
 // Call calls a function by name, having added it to s's graph if it is not there. The attributes of its signature must
@@ -116,9 +119,7 @@ func hasEffects(op *graph.Operation) bool {
 
 // run builds the body. Each result passes through an Identity, so that it is a tensor of the body and no reference.
 func (f *function) run(body Body) {
-	if f.inside.Err() == nil {
-		f.results = identities(f.inside, body(f.inside, slices.Clone(f.args)))
-	}
+	f.results = identities(f.inside, body(f.inside, slices.Clone(f.args)))
 }
 
 // finish adds the function to the caller's graph. Its arguments are f.args and then the stand-ins of captured.

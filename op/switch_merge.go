@@ -103,11 +103,10 @@ func switchIf(s *Scope, pred graph.Tensor, then, otherwise Branch) []graph.Tenso
 		r.enter = func(t graph.Tensor) graph.Tensor {
 			return graph.Tensor{Op: build(r.outer, refAware("Switch", t), t, pred).op, Index: 1 - i}
 		}
-		if r.trigger = Identity(r.inside, pred).Op; s.Err() == nil {
-			var own bool
-			results[i], own = r.finish(branch(r.inside))
-			effects = effects || own
-		}
+		r.trigger = Identity(r.inside, pred).Op
+		var own bool
+		results[i], own = r.finish(branch(r.inside))
+		effects = effects || own
 		s.failAt("If", checkBranch(results[0], results[i]))
 	}
 	merged := make([]graph.Tensor, len(results[0]))

@@ -7,6 +7,7 @@ them. The graphs of built.json are built here and again, with package op, in the
 """
 
 import ctypes
+import functools
 import json
 import pathlib
 import sys
@@ -18,8 +19,7 @@ from google.protobuf import message, text_format
 from tensorflow.core.framework import function_pb2, graph_pb2
 
 Json = dict[str, Any]
-LIBRARY = ctypes.CDLL(str(pathlib.Path(sys.prefix, "lib", "libtensorflow.so")))
-CONTROL = -1
+LIBRARY = ctypes.CDLL(str(pathlib.Path(tf.__file__).with_name("libtensorflow_cc.so.2")))
 
 
 class Output(ctypes.Structure):
@@ -34,10 +34,16 @@ class Buffer(ctypes.Structure):
     _fields_ = (("data", ctypes.c_void_p), ("length", ctypes.c_size_t))
 
 
+@functools.cache
+def c_string(value: str) -> bytes:
+    """Returns bytes that stay alive, since some import options keep the pointer that they are given."""
+    return value.encode()
+
+
 def call(name: str, *args: Any, returns: Any = ctypes.c_void_p) -> Any:
     function = getattr(LIBRARY, "TF_" + name)
     function.restype = returns
-    result = function(*(arg.encode() if isinstance(arg, str) else arg for arg in args))
+    result = function(*(c_string(arg) if isinstance(arg, str) else arg for arg in args))
     return ctypes.c_void_p(result) if returns is ctypes.c_void_p else result
 
 
@@ -143,10 +149,8 @@ def import_results(results: Any) -> Json:
     return {
         "tensors": [f"{name_of(tensors[i].op)}:{tensors[i].index}" for i in get("ReturnOutputs", tensors)],
         "operations": [name_of(ops[i]) for i in get("ReturnOperations", ops)],
-        "missing": sorted(
-            f"^{names[i].decode()}" if indices[i] == CONTROL else f"{names[i].decode()}:{indices[i]}"
-            for i in get("MissingUnusedInputMappings", names, indices)
-        ),
+        # Only their number: TensorFlow 2.19 has freed the names by now.
+        "missing": len(get("MissingUnusedInputMappings", names, indices)),
     }
 
 
@@ -238,10 +242,10 @@ def import_cases() -> dict[str, Json]:
         + placeholder("p", "type: DT_BOOL")
         + a
     )
-    lists = placeholder("i", "type: DT_INT32") + node("list", "EmptyTensorList", "i", "i", element_dtype=FLOAT,
-                                                      shape_type="type: DT_INT32")
-    dataset = a + node("data", "TensorDataset", "a", "a", Toutput_types="list { type: [DT_FLOAT, DT_FLOAT] }",
-                       output_shapes=f"list {{ {shape(2)} {shape(2)} }}")
+    old = node("p", "PlaceholderV2", dtype=FLOAT, shape=shape(2))
+    int32, floats = "type: DT_INT32", "list { type: [DT_FLOAT, DT_FLOAT] }"
+    lists = placeholder("i", int32) + node("list", "EmptyTensorList", "i", "i", element_dtype=FLOAT, shape_type=int32)
+    dataset = a + node("data", "TensorDataset", "a", "a", Toutput_types=floats, output_shapes=f"list {{ {shape(2)} }}")
     graphs = {
         "empty": "",
         "unordered": unary("n", "a:0", "^idle", "^a", "^a") + idle + a,
@@ -253,8 +257,8 @@ def import_cases() -> dict[str, Json]:
         "newer consumer": versions("min_consumer: 9999"),
         "barred consumer": versions("bad_consumers: 2129"),
         "negative producer": versions("producer: -1"),
-        "old op": node("r", "TextLineReader") + versions("producer: 25"),
-        "removed op": node("r", "TextLineReader") + versions("producer: 26"),
+        "old op": old + versions("producer: 22"),
+        "removed op": old + versions("producer: 23"),
         "output shapes": placeholder("u", _output_shapes=f"list {{ {shape(-1, 7)} }}") + unary("n", "u"),
         "too few output shapes": placeholder("u", _output_shapes="list { }"),
         "wrong output shapes": a + unary("n", "a", _output_shapes=f"list {{ {shape(3)} }}"),
@@ -369,7 +373,10 @@ def build_placement() -> None:
 def record_built(build: Callable[[], None]) -> Json:
     with tf.Graph().as_default() as graph:
         build()
-    return {"want": text(graph.as_graph_def())}
+    graph_def = graph.as_graph_def()
+    for node_def in graph_def.node:
+        node_def.attr.pop("_has_manual_control_dependencies", None)  # a note of the Python layer to itself
+    return {"want": text(graph_def)}
 
 
 def main() -> None:

@@ -6,6 +6,7 @@ package shapeinfer
 
 import (
 	"math"
+	"strings"
 	"sync"
 
 	"github.com/weft/weft/internal/invoke"
@@ -107,6 +108,8 @@ func Infer(n *Node) (facts []Fact, err error) {
 	}()
 	if rule := ruleFor(n.Op); rule != nil {
 		rule(c)
+	} else if isDataset(n) {
+		scalarOutputs(c)
 	} else {
 		callByName(c)
 	}
@@ -118,4 +121,10 @@ func Infer(n *Node) (facts []Fact, err error) {
 	}
 	c.evaluate()
 	return c.outs, nil
+}
+
+// isDataset reports whether n is one of the many ops that make a dataset, which is a variant scalar.
+func isDataset(n *Node) bool {
+	return len(n.Outputs) == 1 && n.Outputs[0] == tensor.Variant && strings.Contains(n.Op, "Dataset") &&
+		n.Op != "DatasetToSingleElement" && opdef.Lookup(n.Op) != nil
 }

@@ -91,7 +91,9 @@ func controlFlowPrograms() []program {
 		{"growing", []int32{7, 7, 7, 7}, func(s *op.Scope) graph.Tensor {
 			return op.While(s, tensors{op.Const(s, []int{7})},
 				func(s *op.Scope, v tensors) graph.Tensor { return op.Less(s, op.Size(s, v[0]), op.Const(s, 3)) },
-				func(s *op.Scope, v tensors) tensors { return tensors{op.ConcatV2(s, tensors{v[0], v[0]}, op.Const(s, 0))} },
+				func(s *op.Scope, v tensors) tensors {
+					return tensors{op.ConcatV2(s, tensors{v[0], v[0]}, op.Const(s, 0))}
+				},
 				op.LoopShapes(tensor.ShapeOf(-1)))[0]
 		}},
 		{"invariant_result", []int32{9}, func(s *op.Scope) graph.Tensor {

@@ -91,8 +91,9 @@ type importRecord struct {
 }
 
 type importOutcome struct {
-	Tensors, Operations, Missing []string
-	Shapes                       map[string]string
+	Tensors, Operations []string
+	Missing             int
+	Shapes              map[string]string
 }
 
 func (r importRecord) options(g goldenGraph) importer.Options {
@@ -127,7 +128,7 @@ func TestImportsMatchTensorFlow(t *testing.T) {
 		got := importOutcome{
 			Tensors:    convertAll(result.Tensors, graph.Tensor.Name),
 			Operations: convertAll(result.Operations, (*graph.Operation).Name),
-			Missing:    result.MissingMappings, Shapes: map[string]string{},
+			Missing:    len(result.MissingMappings), Shapes: map[string]string{},
 		}
 		for _, operation := range g.Operations() {
 			for _, output := range operation.Outputs() {
@@ -182,8 +183,9 @@ func TestBuiltGraphsMatchTensorFlow(t *testing.T) {
 			op.IdentityN(s, []graph.Tensor{halves[1], op.Const(s, []string{"a", "bc"}), op.Const(s, true)})
 		},
 		"placement": func(s *op.Scope) {
-			v := op.VariableV2(s.WithDevice("/job:ps").WithDevice("/cpu:1").WithName("v"), tensor.ShapeOf(), tensor.Float32)
-			assign := op.Assign(s, v, op.Const(s, float32(1)))
+			server := s.WithDevice("/job:ps").WithDevice("/cpu:1")
+			v := op.VariableV2(server.WithName("v"), tensor.ShapeOf(), tensor.Float32)
+			assign := op.Assign(server.ColocateWith(v.Op), v, op.Const(s, float32(1)))
 			idle := op.NoOp(s)
 			op.Identity(s.WithControlDependencies(idle, assign.Op).ColocateWith(idle).WithName("read"), v)
 		},
