@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/funcdef"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/op"
+	"github.com/weft/weft/session"
 	"github.com/weft/weft/tensor"
 )
 
@@ -137,6 +138,27 @@ func buildControlFlow(t *testing.T) (*graph.Graph, map[string][]int32) {
 		t.Fatal(err)
 	}
 	return g, want
+}
+
+func TestControlFlowBuilders(t *testing.T) {
+	g, want := buildControlFlow(t)
+	sess, err := session.New(g)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer sess.Close()
+	for name, values := range want {
+		fetch, err := g.Tensor(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		out, err := sess.Run(t.Context(), nil, tensors{fetch})
+		if err != nil {
+			t.Errorf("%s: %v", name, err)
+		} else if diff := cmp.Diff(values, tensor.MustData[int32](out[0])); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", name, diff)
+		}
+	}
 }
 
 func TestTensorFlowRunsExportedControlFlow(t *testing.T) {
