@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/num"
 	"github.com/weft/weft/internal/vec"
 	"github.com/weft/weft/kernel"
 )
@@ -51,9 +52,9 @@ func (b *batchNorm) start(c *kernel.Call, x, first int, names ...string) (*chann
 }
 
 // channelOutputs allocates the outputs from the second on, with one element a channel.
-func channelOutputs(c *kernel.Call, channels int, outs ...*[]float32) (err error) {
+func channelOutputs[T num.Float](c *kernel.Call, channels int, outs ...*[]T) (err error) {
 	for i, out := range outs {
-		if *out, err = kernel.Zeros[float32](c, 1+i, channels); err != nil {
+		if *out, err = kernel.Zeros[T](c, 1+i, channels); err != nil {
 			return err
 		}
 	}
@@ -105,8 +106,7 @@ func (b *batchNorm) forward(c *kernel.Call) error {
 		b.track(runningMean, givenMean, mean, 1)
 		b.track(runningVariance, givenVariance, variance, float32(p.count)/float32(max(p.count-1, 1)))
 	default:
-		copy(mean, givenMean)
-		copy(variance, givenVariance)
+		mean, variance = givenMean, givenVariance
 		copy(runningMean, mean)
 		copy(runningVariance, variance)
 	}

@@ -46,20 +46,13 @@ func avgPoolGrad[T num.Float](c *kernel.Call, g *poolGrid) error {
 		return err
 	}
 	dx, err := kernel.Zeros[T](c, 0, g.inDims()...)
-	if err != nil {
+	dy := kernel.In[T](c, 1)
+	if err != nil || len(dx) == 0 || len(dy) == 0 {
 		return err
 	}
-	return shareEvenly(c, g, dx, kernel.In[T](c, 1))
-}
-
-func shareEvenly[T num.Float](c *kernel.Call, g *poolGrid, dx, dy []T) error {
-	if len(dx) == 0 || len(dy) == 0 {
-		return nil
-	}
 	return g.walk(c, true, func(r poolRun) {
-		share := 1 / T(r.area)
 		for in := r.in; in < r.end; in += g.channels {
-			addScaled(dx[in:][:g.channels], share, dy[r.out:])
+			addScaled(dx[in:][:g.channels], 1/T(r.area), dy[r.out:])
 		}
 	})
 }

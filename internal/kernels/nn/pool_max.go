@@ -95,6 +95,8 @@ func addMaxPools(t table.Table, loops maxLoops) {
 	}
 	t.Add("MaxPool3D", pooling(3, p.forward))
 	t.Add("MaxPool3DGradGrad", pooling(3, p.gradGrad))
+	t.Add("FractionalMaxPool", fractionalPooling(p.forward))
+	t.Add("FractionalMaxPoolGrad", p.newFractionalGrad)
 	t.Add("MaxPoolWithArgmax", argmaxPooling(p.withArgmax))
 	t.Add("MaxPoolGradWithArgmax", argmaxPooling(p.gradWithArgmax))
 	t.Add("MaxPoolGradGradWithArgmax", argmaxPooling(gradGradWithArgmax))
@@ -111,14 +113,20 @@ func (p maxPooler) forward(c *kernel.Call, g *poolGrid) error {
 	return p.largest(c, g, y, c.In(0))
 }
 
-// pickWinners runs the visitor that pick returns over all windows.
-func pickWinners(c *kernel.Call, g *poolGrid, pick func(winners []int) func(poolRun)) ([]int, error) {
-	winners, err := kernel.Scratch[int](c, g.outDims()...)
-	if err != nil || len(winners) == 0 {
-		return nil, err
-	}
+// noWinners returns a winner for each element of a tensor with the given sizes, all -1.
+func noWinners(c *kernel.Call, dims []int) ([]int, error) {
+	winners, err := kernel.Scratch[int](c, dims...)
 	for i := range winners {
 		winners[i] = -1
+	}
+	return winners, err
+}
+
+// pickWinners runs the visitor that pick returns over all windows.
+func pickWinners(c *kernel.Call, g *poolGrid, pick func(winners []int) func(poolRun)) ([]int, error) {
+	winners, err := noWinners(c, g.outDims())
+	if err != nil || len(winners) == 0 {
+		return nil, err
 	}
 	return winners, g.walk(c, false, pick(winners))
 }

@@ -155,3 +155,9 @@ func innerProduct[T num.Float](a, b []T) T {
 	}
 	return total
 }
+
+// l2Loss is half the sum of squares.
+func l2Loss[T num.Float](c *kernel.Call) error {
+	x := kernel.In[T](c, 0)
+	return kernel.SetScalar(c, 0, innerProduct(x, x)/2)
+}
