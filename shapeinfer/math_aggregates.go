@@ -30,7 +30,6 @@ func aggregateRules(r rules) {
 	r.add(nthElementShape, "NthElement")
 	r.add(func(c *Context) { c.Set(0, c.In(0)); c.Set(1, c.In(0)) }, "IsotonicRegression")
 	r.add(sobolShape, "SobolSample")
-	r.add(sparseCountShape, "DenseCountSparseOutput", "SparseCountSparseOutput", "RaggedCountSparseOutput")
 	r.add(Unchanged, "Lgamma", "Digamma", "Erfinv", "Ndtri", "Dawsn", "Expint", "FresnelSin", "FresnelCos", "Spence",
 		"BesselI0", "BesselI0e", "BesselI1", "BesselI1e", "BesselK0", "BesselK0e", "BesselK1", "BesselK1e",
 		"BesselJ0", "BesselJ1", "BesselY0", "BesselY1")
@@ -224,21 +223,6 @@ func sobolShape(c *Context) {
 		}
 	}
 	c.SetDims(0, dims...)
-}
-
-func sparseCountShape(c *Context) {
-	rank := c.In(0).Rank()
-	switch c.Op {
-	case "SparseCountSparseOutput":
-		if rank = c.WithRank(0, 2)[1]; rank > 2 {
-			rank = 2
-		}
-	case "RaggedCountSparseOutput":
-		rank = 2
-	}
-	c.SetDims(0, -1, rank)
-	c.SetDims(1, -1)
-	c.SetDims(2, rank)
 }
 
 // betaincShape allows for an operand of unknown rank being a scalar.

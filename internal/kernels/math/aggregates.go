@@ -61,12 +61,6 @@ func addBincounts(t table.Table, count tally) {
 	t.Add("RaggedBincount", bincount(raggedValues, count))
 }
 
-func addSparseCounts(t table.Table, count tally) {
-	t.Add("DenseCountSparseOutput", sparseCount(denseValues, count))
-	t.Add("SparseCountSparseOutput", sparseCount(sparseValues, count))
-	t.Add("RaggedCountSparseOutput", sparseCount(raggedValues, count))
-}
-
 func addRealAggregates[T num.Real](all table.Table, rank ranker) {
 	t := table.Of[T](all)
 	addNumberAggregates[T](t, dividerOf(func(x float64) T { return T(x) }))
@@ -82,7 +76,6 @@ func addRealAggregates[T num.Real](all table.Table, rank ranker) {
 	segmentOp{merger: rowMergerOf(largest)}.addUnsorted(t, "Max")
 	segmentOp{merger: rowMergerOf(smallest)}.addUnsorted(t, "Min")
 
-	addSparseCounts(all.Where("output_type", tensor.DTypeOf[T]()), tallyAs[T])
 	addSelections(t, rank, widenRow[T])
 	t.Add("HistogramFixedWidth", table.Plain(histogram[T]))
 	t.Add("Cross", table.Plain(crossProduct[T]))
@@ -103,6 +96,7 @@ func addFloatAggregates[T num.Float](all table.Table) {
 	t.Add("Mean", floatMean[T]().construct)
 	t.Add("CumulativeLogsumexp", cumulative(scanOf[T]{T(math.Inf(-1)), runningLogSumExp[T]}))
 	t.Add("Bucketize", newBucketize[T])
+	all.Where("dtype", tensor.DTypeOf[T]()).Add("SobolSample", table.Plain(sobolSample[T]))
 	addSpecialFunctions[T](t)
 }
 

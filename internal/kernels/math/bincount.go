@@ -2,7 +2,6 @@ package math
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
@@ -162,78 +161,4 @@ func bincount(read valueReader, count tally) kernel.Constructor {
 			return nil
 		}, nil
 	}
-}
-
-// sparseCount makes the constructor of an op that counts values into a sparse tensor.
-func sparseCount(read valueReader, count tally) kernel.Constructor {
-	return func(n *kernel.Node) (kernel.Func, error) {
-		binary, shortest, limit := n.Bool("binary_output"), n.Int("minlength"), n.Int("maxlength")
-		return func(c *kernel.Call) error {
-			v, weights, err := read.readWeighted(c)
-			if err != nil {
-				return err
-			}
-			shape := []int{v.rows, limit}
-			if limit < 0 {
-				shape[1] = max(shortest, 1)
-				for _, value := range v.values {
-					shape[1] = max(shape[1], min(value, math.MaxInt-1)+1)
-				}
-			}
-			indices, err := v.numberCells(c, shape[1])
-			if err != nil {
-				return err
-			}
-			if v.rowOf == nil {
-				shape = shape[1:]
-			}
-			cells := len(indices) / len(shape)
-			out, err := c.Out(1, cells)
-			if err != nil {
-				return err
-			}
-			count(out, weights, v.values, binary)
-			return cmp.Or(args.SetInts(c, 0, indices, cells, len(shape)), args.SetInts(c, 2, shape, len(shape)))
-		}, nil
-	}
-}
-
-// numberCells returns the coordinates of the cells that values below limit fall in, in row-major order. It replaces
-// each value with the number of its cell, or -1.
-func (v valueRows) numberCells(c *kernel.Call, limit int) ([]int, error) {
-	scratch, err := kernel.Scratch[int](c, 3, len(v.values))
-	if err != nil {
-		return nil, err
-	}
-	order, coordinates := scratch[:len(v.values)], scratch[len(v.values):][:0]
-	cellOf := func(i int) [2]int {
-		if v.rowOf == nil {
-			return [2]int{0, v.values[i]}
-		}
-		return [2]int{v.rowOf[i], v.values[i]}
-	}
-	for i := range order {
-		order[i] = i
-	}
-	slices.SortFunc(order, func(i, j int) int {
-		a, b := cellOf(i), cellOf(j)
-		return slices.Compare(a[:], b[:])
-	})
-	number, last := -1, [2]int{-1, -1}
-	for _, i := range order {
-		cell := cellOf(i)
-		if cell[1] >= limit {
-			v.values[i] = -1
-			continue
-		}
-		if cell != last {
-			number, last = number+1, cell
-			if v.rowOf != nil {
-				coordinates = append(coordinates, cell[0])
-			}
-			coordinates = append(coordinates, cell[1])
-		}
-		v.values[i] = number
-	}
-	return coordinates, nil
 }
