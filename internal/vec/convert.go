@@ -11,15 +11,37 @@ import (
 
 // The conversions round to nearest, ties to even, and keep denormals.
 
-// convertGroup is the number of elements that the assembly converts at a time.
+// convertGroup is the number of elements that the assembly takes at a time where their widths differ.
 const convertGroup = 16
 
-// nativePart returns how many of n elements the next assembly call should convert.
+// nativePart returns how many of n elements the next assembly call should take.
 func nativePart(n int) int {
 	if !native() || isa.Current() == isa.AVX2 && !cpu.X86.HasF16C {
 		return 0
 	}
 	return min(n, maxCall) &^ (convertGroup - 1)
+}
+
+// FromUint8 converts bytes.
+func FromUint8(dst []float32, src []uint8) {
+	for n := nativePart(len(dst)); n > 0; n = nativePart(len(dst)) {
+		fromUint8Asm(&dst[0], &src[:n][0], n)
+		dst, src = dst[n:], src[n:]
+	}
+	for i := range dst {
+		dst[i] = float32(src[i])
+	}
+}
+
+// FromInt32 converts integers.
+func FromInt32(dst []float32, src []int32) {
+	for n := nativePart(len(dst)); n > 0; n = nativePart(len(dst)) {
+		fromInt32Asm(&dst[0], &src[:n][0], n)
+		dst, src = dst[n:], src[n:]
+	}
+	for i := range dst {
+		dst[i] = float32(src[i])
+	}
 }
 
 // FromFloat16 widens IEEE half-precision numbers.

@@ -59,6 +59,10 @@ func unaryAsm(op Unary, dst, src *float32, n int, p, q float32) {
 			unaryErfAVX512(dst, src, n, p, q)
 		case Erfc:
 			unaryErfcAVX512(dst, src, n, p, q)
+		case Sin:
+			unarySinAVX512(dst, src, n, p, q)
+		case Cos:
+			unaryCosAVX512(dst, src, n, p, q)
 		case clamp:
 			unaryClampAVX512(dst, src, n, p, q)
 		}
@@ -117,6 +121,10 @@ func unaryAsm(op Unary, dst, src *float32, n int, p, q float32) {
 		unaryErfAVX2(dst, src, n, p, q)
 	case Erfc:
 		unaryErfcAVX2(dst, src, n, p, q)
+	case Sin:
+		unarySinAVX2(dst, src, n, p, q)
+	case Cos:
+		unaryCosAVX2(dst, src, n, p, q)
 	case clamp:
 		unaryClampAVX2(dst, src, n, p, q)
 	}
@@ -201,6 +209,12 @@ func unaryErfAVX512(dst, src *float32, n int, p, q float32)
 func unaryErfcAVX512(dst, src *float32, n int, p, q float32)
 
 //go:noescape
+func unarySinAVX512(dst, src *float32, n int, p, q float32)
+
+//go:noescape
+func unaryCosAVX512(dst, src *float32, n int, p, q float32)
+
+//go:noescape
 func unaryClampAVX512(dst, src *float32, n int, p, q float32)
 
 //go:noescape
@@ -280,6 +294,12 @@ func unaryErfAVX2(dst, src *float32, n int, p, q float32)
 
 //go:noescape
 func unaryErfcAVX2(dst, src *float32, n int, p, q float32)
+
+//go:noescape
+func unarySinAVX2(dst, src *float32, n int, p, q float32)
+
+//go:noescape
+func unaryCosAVX2(dst, src *float32, n int, p, q float32)
 
 //go:noescape
 func unaryClampAVX2(dst, src *float32, n int, p, q float32)
@@ -850,6 +870,34 @@ func transposeAVX512(dst, src *float32, dstStride, srcStride, tiles int)
 //go:noescape
 func transposeAVX2(dst, src *float32, dstStride, srcStride, tiles int)
 
+func fromUint8Asm(dst *float32, src *uint8, n int) {
+	if isa.Current() == isa.AVX512 {
+		fromUint8AVX512(dst, src, n)
+		return
+	}
+	fromUint8AVX2(dst, src, n)
+}
+
+//go:noescape
+func fromUint8AVX512(dst *float32, src *uint8, n int)
+
+//go:noescape
+func fromUint8AVX2(dst *float32, src *uint8, n int)
+
+func fromInt32Asm(dst *float32, src *int32, n int) {
+	if isa.Current() == isa.AVX512 {
+		fromInt32AVX512(dst, src, n)
+		return
+	}
+	fromInt32AVX2(dst, src, n)
+}
+
+//go:noescape
+func fromInt32AVX512(dst *float32, src *int32, n int)
+
+//go:noescape
+func fromInt32AVX2(dst *float32, src *int32, n int)
+
 func fromFloat16Asm(dst *float32, src *uint16, n int) {
 	if isa.Current() == isa.AVX512 {
 		fromFloat16AVX512(dst, src, n)
@@ -905,3 +953,67 @@ func toBFloat16AVX512(dst *uint16, src *float32, n int)
 
 //go:noescape
 func toBFloat16AVX2(dst *uint16, src *float32, n int)
+
+func compareAsm(op Comparison, dst *bool, a, b *float32, n int) {
+	if isa.Current() == isa.AVX512 {
+		switch op {
+		case Less:
+			compareLessAVX512(dst, a, b, n)
+		case LessEqual:
+			compareLessEqualAVX512(dst, a, b, n)
+		case Equal:
+			compareEqualAVX512(dst, a, b, n)
+		case NotEqual:
+			compareNotEqualAVX512(dst, a, b, n)
+		}
+		return
+	}
+	switch op {
+	case Less:
+		compareLessAVX2(dst, a, b, n)
+	case LessEqual:
+		compareLessEqualAVX2(dst, a, b, n)
+	case Equal:
+		compareEqualAVX2(dst, a, b, n)
+	case NotEqual:
+		compareNotEqualAVX2(dst, a, b, n)
+	}
+}
+
+//go:noescape
+func compareLessAVX512(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareLessEqualAVX512(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareEqualAVX512(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareNotEqualAVX512(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareLessAVX2(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareLessEqualAVX2(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareEqualAVX2(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareNotEqualAVX2(dst *bool, a, b *float32, n int)
+
+func selectAsm(dst *uint32, condition *bool, yes, no *uint32, n int) {
+	if isa.Current() == isa.AVX512 {
+		selectAVX512(dst, condition, yes, no, n)
+		return
+	}
+	selectAVX2(dst, condition, yes, no, n)
+}
+
+//go:noescape
+func selectAVX512(dst *uint32, condition *bool, yes, no *uint32, n int)
+
+//go:noescape
+func selectAVX2(dst *uint32, condition *bool, yes, no *uint32, n int)

@@ -56,6 +56,10 @@ func unaryAsm(op Unary, dst, src *float32, n int, p, q float32) {
 		unaryErfNEON(dst, src, n, p, q)
 	case Erfc:
 		unaryErfcNEON(dst, src, n, p, q)
+	case Sin:
+		unarySinNEON(dst, src, n, p, q)
+	case Cos:
+		unaryCosNEON(dst, src, n, p, q)
 	case clamp:
 		unaryClampNEON(dst, src, n, p, q)
 	}
@@ -138,6 +142,12 @@ func unaryErfNEON(dst, src *float32, n int, p, q float32)
 
 //go:noescape
 func unaryErfcNEON(dst, src *float32, n int, p, q float32)
+
+//go:noescape
+func unarySinNEON(dst, src *float32, n int, p, q float32)
+
+//go:noescape
+func unaryCosNEON(dst, src *float32, n int, p, q float32)
 
 //go:noescape
 func unaryClampNEON(dst, src *float32, n int, p, q float32)
@@ -425,6 +435,20 @@ func transposeAsm(dst, src *float32, dstStride, srcStride, tiles int) {
 //go:noescape
 func transposeNEON(dst, src *float32, dstStride, srcStride, tiles int)
 
+func fromUint8Asm(dst *float32, src *uint8, n int) {
+	fromUint8NEON(dst, src, n)
+}
+
+//go:noescape
+func fromUint8NEON(dst *float32, src *uint8, n int)
+
+func fromInt32Asm(dst *float32, src *int32, n int) {
+	fromInt32NEON(dst, src, n)
+}
+
+//go:noescape
+func fromInt32NEON(dst *float32, src *int32, n int)
+
 func fromFloat16Asm(dst *float32, src *uint16, n int) {
 	fromFloat16NEON(dst, src, n)
 }
@@ -452,3 +476,35 @@ func toBFloat16Asm(dst *uint16, src *float32, n int) {
 
 //go:noescape
 func toBFloat16NEON(dst *uint16, src *float32, n int)
+
+func compareAsm(op Comparison, dst *bool, a, b *float32, n int) {
+	switch op {
+	case Less:
+		compareLessNEON(dst, a, b, n)
+	case LessEqual:
+		compareLessEqualNEON(dst, a, b, n)
+	case Equal:
+		compareEqualNEON(dst, a, b, n)
+	case NotEqual:
+		compareNotEqualNEON(dst, a, b, n)
+	}
+}
+
+//go:noescape
+func compareLessNEON(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareLessEqualNEON(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareEqualNEON(dst *bool, a, b *float32, n int)
+
+//go:noescape
+func compareNotEqualNEON(dst *bool, a, b *float32, n int)
+
+func selectAsm(dst *uint32, condition *bool, yes, no *uint32, n int) {
+	selectNEON(dst, condition, yes, no, n)
+}
+
+//go:noescape
+func selectNEON(dst *uint32, condition *bool, yes, no *uint32, n int)

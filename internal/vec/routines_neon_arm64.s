@@ -5003,6 +5003,425 @@ l5:
 	MSR R24, FPCR
 	RET
 
+// func unarySinNEON(dst, src *float32, n int, p, q float32)
+TEXT ·unarySinNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MRS FPCR, R24
+	ORR $0x1000000, R24, R0
+	MSR R0, FPCR
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	ADD $0, R2, R3
+	AND $3, R3
+	ADD $16, R25, R4
+	NEG R3, R3
+	ADD R3<<2, R4, R4
+	FMOVQ (R4), F0
+	MOVD $0, R3
+	ADD $-16, R2, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 1312(R25), F4
+	FMOVQ 1328(R25), F5
+	VMOV V4.B16, V6.B16
+	WORD $0x4e25cc06 // fmla v6, v0, v5
+	VMOV V4.B16, V7.B16
+	WORD $0x4e25cc27 // fmla v7, v1, v5
+	VMOV V4.B16, V8.B16
+	WORD $0x4e25cc48 // fmla v8, v2, v5
+	VMOV V4.B16, V9.B16
+	WORD $0x4e25cc69 // fmla v9, v3, v5
+	WORD $0x4ea4d4c5 // fsub v5, v6, v4
+	WORD $0x4ea4d4ea // fsub v10, v7, v4
+	WORD $0x4ea4d50b // fsub v11, v8, v4
+	WORD $0x4ea4d524 // fsub v4, v9, v4
+	FMOVQ 1344(R25), F12
+	FMOVQ 1360(R25), F13
+	FMOVQ 1376(R25), F14
+	WORD $0x4e2ecca0 // fmla v0, v5, v14
+	WORD $0x4e2ecd41 // fmla v1, v10, v14
+	WORD $0x4e2ecd62 // fmla v2, v11, v14
+	WORD $0x4e2ecc83 // fmla v3, v4, v14
+	WORD $0x4e2dcca0 // fmla v0, v5, v13
+	WORD $0x4e2dcd41 // fmla v1, v10, v13
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2dcc83 // fmla v3, v4, v13
+	WORD $0x4e2ccca0 // fmla v0, v5, v12
+	WORD $0x4e2ccd41 // fmla v1, v10, v12
+	WORD $0x4e2ccd62 // fmla v2, v11, v12
+	WORD $0x4e2ccc83 // fmla v3, v4, v12
+	WORD $0x6e20dc04 // fmul v4, v0, v0
+	WORD $0x6e21dc25 // fmul v5, v1, v1
+	WORD $0x6e22dc4a // fmul v10, v2, v2
+	WORD $0x6e23dc6b // fmul v11, v3, v3
+	FMOVQ 1392(R25), F12
+	FMOVQ 1408(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e24cd8e // fmla v14, v12, v4
+	VMOV V13.B16, V15.B16
+	WORD $0x4e25cd8f // fmla v15, v12, v5
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2acd90 // fmla v16, v12, v10
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1424(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e24cdd1 // fmla v17, v14, v4
+	VMOV V12.B16, V14.B16
+	WORD $0x4e25cdee // fmla v14, v15, v5
+	VMOV V12.B16, V15.B16
+	WORD $0x4e2ace0f // fmla v15, v16, v10
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1440(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e24ce30 // fmla v16, v17, v4
+	VMOV V13.B16, V17.B16
+	WORD $0x4e25cdd1 // fmla v17, v14, v5
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2acdee // fmla v14, v15, v10
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1456(R25), F12
+	VMOV V12.B16, V15.B16
+	WORD $0x4e24ce0f // fmla v15, v16, v4
+	VMOV V12.B16, V16.B16
+	WORD $0x4e25ce30 // fmla v16, v17, v5
+	VMOV V12.B16, V17.B16
+	WORD $0x4e2acdd1 // fmla v17, v14, v10
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x6e24ddef // fmul v15, v15, v4
+	WORD $0x6e25de10 // fmul v16, v16, v5
+	WORD $0x6e2ade31 // fmul v17, v17, v10
+	WORD $0x6e2bdd8c // fmul v12, v12, v11
+	VMOV V0.B16, V4.B16
+	WORD $0x4e20cde4 // fmla v4, v15, v0
+	VMOV V1.B16, V0.B16
+	WORD $0x4e21ce00 // fmla v0, v16, v1
+	VMOV V2.B16, V1.B16
+	WORD $0x4e22ce21 // fmla v1, v17, v2
+	VMOV V3.B16, V2.B16
+	WORD $0x4e23cd82 // fmla v2, v12, v3
+	WORD $0x4f3f54c6 // shl#31 v6, v6
+	WORD $0x4f3f54e7 // shl#31 v7, v7
+	WORD $0x4f3f5508 // shl#31 v8, v8
+	WORD $0x4f3f5529 // shl#31 v9, v9
+	WORD $0x6e261c84 // eor v4, v4, v6
+	WORD $0x6e271c00 // eor v0, v0, v7
+	WORD $0x6e281c21 // eor v1, v1, v8
+	WORD $0x6e291c42 // eor v2, v2, v9
+	ADD R3<<2, R0, R26
+	FMOVQ F4, 0(R26)
+	FMOVQ F0, 16(R26)
+	FMOVQ F1, 32(R26)
+	FMOVQ F2, 48(R26)
+	ADD $16, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	ADD $-4, R2, R4
+	CMP R4, R3
+	BGT l3
+l4:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 1312(R25), F1
+	FMOVQ 1328(R25), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e22cc03 // fmla v3, v0, v2
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F4
+	FMOVQ 1376(R25), F5
+	WORD $0x4e25cc20 // fmla v0, v1, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	WORD $0x6e20dc01 // fmul v1, v0, v0
+	FMOVQ 1392(R25), F2
+	FMOVQ 1408(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1424(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	FMOVQ 1440(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1456(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	WORD $0x6e21dc42 // fmul v2, v2, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	WORD $0x4f3f5463 // shl#31 v3, v3
+	WORD $0x6e231c21 // eor v1, v1, v3
+	ADD R3<<2, R0, R26
+	FMOVQ F1, 0(R26)
+	ADD $4, R3
+	CMP R4, R3
+	BLE l4
+l3:
+	CMP R2, R3
+	BGE l5
+	ADD R3<<2, R1, R26
+	FMOVS.P 4(R26), F0
+	TBZ $1, R2, 4(PC)
+	VLD1.P 4(R26), V0.S[1]
+	TBZ $0, R2, 2(PC)
+	VLD1.P 4(R26), V0.S[2]
+	FMOVQ 1312(R25), F1
+	FMOVQ 1328(R25), F2
+	VMOV V1.B16, V3.B16
+	WORD $0x4e22cc03 // fmla v3, v0, v2
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F4
+	FMOVQ 1376(R25), F5
+	WORD $0x4e25cc20 // fmla v0, v1, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	WORD $0x6e20dc01 // fmul v1, v0, v0
+	FMOVQ 1392(R25), F2
+	FMOVQ 1408(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1424(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	FMOVQ 1440(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1456(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	WORD $0x6e21dc42 // fmul v2, v2, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	WORD $0x4f3f5463 // shl#31 v3, v3
+	WORD $0x6e231c21 // eor v1, v1, v3
+	ADD R3<<2, R0, R26
+	FMOVS.P F1, 4(R26)
+	TBZ $1, R2, 4(PC)
+	VST1.P V1.S[1], 4(R26)
+	TBZ $0, R2, 2(PC)
+	VST1.P V1.S[2], 4(R26)
+l5:
+	MSR R24, FPCR
+	RET
+
+// func unaryCosNEON(dst, src *float32, n int, p, q float32)
+TEXT ·unaryCosNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MRS FPCR, R24
+	ORR $0x1000000, R24, R0
+	MSR R0, FPCR
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	ADD $0, R2, R3
+	AND $3, R3
+	ADD $16, R25, R4
+	NEG R3, R3
+	ADD R3<<2, R4, R4
+	FMOVQ (R4), F0
+	MOVD $0, R3
+	ADD $-16, R2, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	FMOVQ 1312(R25), F4
+	FMOVQ 1328(R25), F5
+	FMOVQ 208(R25), F6
+	VMOV V6.B16, V7.B16
+	WORD $0x4e25cc07 // fmla v7, v0, v5
+	VMOV V6.B16, V8.B16
+	WORD $0x4e25cc28 // fmla v8, v1, v5
+	VMOV V6.B16, V9.B16
+	WORD $0x4e25cc49 // fmla v9, v2, v5
+	WORD $0x4e25cc66 // fmla v6, v3, v5
+	WORD $0x4e24d4e7 // fadd v7, v7, v4
+	WORD $0x4e24d508 // fadd v8, v8, v4
+	WORD $0x4e24d529 // fadd v9, v9, v4
+	WORD $0x4e24d4c6 // fadd v6, v6, v4
+	WORD $0x4ea4d4e5 // fsub v5, v7, v4
+	WORD $0x4ea4d50a // fsub v10, v8, v4
+	WORD $0x4ea4d52b // fsub v11, v9, v4
+	WORD $0x4ea4d4c4 // fsub v4, v6, v4
+	FMOVQ 208(R25), F12
+	WORD $0x4eacd4a5 // fsub v5, v5, v12
+	WORD $0x4eacd54a // fsub v10, v10, v12
+	WORD $0x4eacd56b // fsub v11, v11, v12
+	WORD $0x4eacd484 // fsub v4, v4, v12
+	FMOVQ 1344(R25), F12
+	FMOVQ 1360(R25), F13
+	FMOVQ 1376(R25), F14
+	WORD $0x4e2ecca0 // fmla v0, v5, v14
+	WORD $0x4e2ecd41 // fmla v1, v10, v14
+	WORD $0x4e2ecd62 // fmla v2, v11, v14
+	WORD $0x4e2ecc83 // fmla v3, v4, v14
+	WORD $0x4e2dcca0 // fmla v0, v5, v13
+	WORD $0x4e2dcd41 // fmla v1, v10, v13
+	WORD $0x4e2dcd62 // fmla v2, v11, v13
+	WORD $0x4e2dcc83 // fmla v3, v4, v13
+	WORD $0x4e2ccca0 // fmla v0, v5, v12
+	WORD $0x4e2ccd41 // fmla v1, v10, v12
+	WORD $0x4e2ccd62 // fmla v2, v11, v12
+	WORD $0x4e2ccc83 // fmla v3, v4, v12
+	WORD $0x6e20dc04 // fmul v4, v0, v0
+	WORD $0x6e21dc25 // fmul v5, v1, v1
+	WORD $0x6e22dc4a // fmul v10, v2, v2
+	WORD $0x6e23dc6b // fmul v11, v3, v3
+	FMOVQ 1392(R25), F12
+	FMOVQ 1408(R25), F13
+	VMOV V13.B16, V14.B16
+	WORD $0x4e24cd8e // fmla v14, v12, v4
+	VMOV V13.B16, V15.B16
+	WORD $0x4e25cd8f // fmla v15, v12, v5
+	VMOV V13.B16, V16.B16
+	WORD $0x4e2acd90 // fmla v16, v12, v10
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1424(R25), F12
+	VMOV V12.B16, V17.B16
+	WORD $0x4e24cdd1 // fmla v17, v14, v4
+	VMOV V12.B16, V14.B16
+	WORD $0x4e25cdee // fmla v14, v15, v5
+	VMOV V12.B16, V15.B16
+	WORD $0x4e2ace0f // fmla v15, v16, v10
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	FMOVQ 1440(R25), F13
+	VMOV V13.B16, V16.B16
+	WORD $0x4e24ce30 // fmla v16, v17, v4
+	VMOV V13.B16, V17.B16
+	WORD $0x4e25cdd1 // fmla v17, v14, v5
+	VMOV V13.B16, V14.B16
+	WORD $0x4e2acdee // fmla v14, v15, v10
+	WORD $0x4e2bcd8d // fmla v13, v12, v11
+	FMOVQ 1456(R25), F12
+	VMOV V12.B16, V15.B16
+	WORD $0x4e24ce0f // fmla v15, v16, v4
+	VMOV V12.B16, V16.B16
+	WORD $0x4e25ce30 // fmla v16, v17, v5
+	VMOV V12.B16, V17.B16
+	WORD $0x4e2acdd1 // fmla v17, v14, v10
+	WORD $0x4e2bcdac // fmla v12, v13, v11
+	WORD $0x6e24ddef // fmul v15, v15, v4
+	WORD $0x6e25de10 // fmul v16, v16, v5
+	WORD $0x6e2ade31 // fmul v17, v17, v10
+	WORD $0x6e2bdd8c // fmul v12, v12, v11
+	VMOV V0.B16, V4.B16
+	WORD $0x4e20cde4 // fmla v4, v15, v0
+	VMOV V1.B16, V0.B16
+	WORD $0x4e21ce00 // fmla v0, v16, v1
+	VMOV V2.B16, V1.B16
+	WORD $0x4e22ce21 // fmla v1, v17, v2
+	VMOV V3.B16, V2.B16
+	WORD $0x4e23cd82 // fmla v2, v12, v3
+	WORD $0x4f3f54e7 // shl#31 v7, v7
+	WORD $0x4f3f5508 // shl#31 v8, v8
+	WORD $0x4f3f5529 // shl#31 v9, v9
+	WORD $0x4f3f54c6 // shl#31 v6, v6
+	WORD $0x6e271c84 // eor v4, v4, v7
+	WORD $0x6e281c00 // eor v0, v0, v8
+	WORD $0x6e291c21 // eor v1, v1, v9
+	WORD $0x6e261c42 // eor v2, v2, v6
+	ADD R3<<2, R0, R26
+	FMOVQ F4, 0(R26)
+	FMOVQ F0, 16(R26)
+	FMOVQ F1, 32(R26)
+	FMOVQ F2, 48(R26)
+	ADD $16, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	ADD $-4, R2, R4
+	CMP R4, R3
+	BGT l3
+l4:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 1312(R25), F1
+	FMOVQ 1328(R25), F2
+	FMOVQ 208(R25), F3
+	WORD $0x4e22cc03 // fmla v3, v0, v2
+	WORD $0x4e21d463 // fadd v3, v3, v1
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 208(R25), F2
+	WORD $0x4ea2d421 // fsub v1, v1, v2
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F4
+	FMOVQ 1376(R25), F5
+	WORD $0x4e25cc20 // fmla v0, v1, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	WORD $0x6e20dc01 // fmul v1, v0, v0
+	FMOVQ 1392(R25), F2
+	FMOVQ 1408(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1424(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	FMOVQ 1440(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1456(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	WORD $0x6e21dc42 // fmul v2, v2, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	WORD $0x4f3f5463 // shl#31 v3, v3
+	WORD $0x6e231c21 // eor v1, v1, v3
+	ADD R3<<2, R0, R26
+	FMOVQ F1, 0(R26)
+	ADD $4, R3
+	CMP R4, R3
+	BLE l4
+l3:
+	CMP R2, R3
+	BGE l5
+	ADD R3<<2, R1, R26
+	FMOVS.P 4(R26), F0
+	TBZ $1, R2, 4(PC)
+	VLD1.P 4(R26), V0.S[1]
+	TBZ $0, R2, 2(PC)
+	VLD1.P 4(R26), V0.S[2]
+	FMOVQ 1312(R25), F1
+	FMOVQ 1328(R25), F2
+	FMOVQ 208(R25), F3
+	WORD $0x4e22cc03 // fmla v3, v0, v2
+	WORD $0x4e21d463 // fadd v3, v3, v1
+	WORD $0x4ea1d461 // fsub v1, v3, v1
+	FMOVQ 208(R25), F2
+	WORD $0x4ea2d421 // fsub v1, v1, v2
+	FMOVQ 1344(R25), F2
+	FMOVQ 1360(R25), F4
+	FMOVQ 1376(R25), F5
+	WORD $0x4e25cc20 // fmla v0, v1, v5
+	WORD $0x4e24cc20 // fmla v0, v1, v4
+	WORD $0x4e22cc20 // fmla v0, v1, v2
+	WORD $0x6e20dc01 // fmul v1, v0, v0
+	FMOVQ 1392(R25), F2
+	FMOVQ 1408(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1424(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	FMOVQ 1440(R25), F4
+	WORD $0x4e21cc44 // fmla v4, v2, v1
+	FMOVQ 1456(R25), F2
+	WORD $0x4e21cc82 // fmla v2, v4, v1
+	WORD $0x6e21dc42 // fmul v2, v2, v1
+	VMOV V0.B16, V1.B16
+	WORD $0x4e20cc41 // fmla v1, v2, v0
+	WORD $0x4f3f5463 // shl#31 v3, v3
+	WORD $0x6e231c21 // eor v1, v1, v3
+	ADD R3<<2, R0, R26
+	FMOVS.P F1, 4(R26)
+	TBZ $1, R2, 4(PC)
+	VST1.P V1.S[1], 4(R26)
+	TBZ $0, R2, 2(PC)
+	VST1.P V1.S[2], 4(R26)
+l5:
+	MSR R24, FPCR
+	RET
+
 // func unaryClampNEON(dst, src *float32, n int, p, q float32)
 TEXT ·unaryClampNEON(SB), NOSPLIT, $0-32
 	MOVD $constants<>(SB), R25
@@ -10428,6 +10847,104 @@ l1:
 	BNE l1
 	RET
 
+// func fromUint8NEON(dst *float32, src *uint8, n int)
+TEXT ·fromUint8NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	ADD $-16, R2, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	ADD R3<<0, R1, R26
+	FMOVS 0(R26), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl v0, v0
+	FMOVS 4(R26), F1
+	WORD $0x2f08a421 // uxtl.8h v1, v1
+	WORD $0x2f10a421 // uxtl v1, v1
+	FMOVS 8(R26), F2
+	WORD $0x2f08a442 // uxtl.8h v2, v2
+	WORD $0x2f10a442 // uxtl v2, v2
+	FMOVS 12(R26), F3
+	WORD $0x2f08a463 // uxtl.8h v3, v3
+	WORD $0x2f10a463 // uxtl v3, v3
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e21d863 // scvtf v3, v3
+	ADD R3<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	FMOVQ F1, 16(R26)
+	FMOVQ F2, 32(R26)
+	FMOVQ F3, 48(R26)
+	ADD $16, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	ADD $-4, R2, R2
+	CMP R2, R3
+	BGT l3
+l4:
+	ADD R3<<0, R1, R26
+	FMOVS 0(R26), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	ADD R3<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	ADD $4, R3
+	CMP R2, R3
+	BLE l4
+l3:
+	RET
+
+// func fromInt32NEON(dst *float32, src *int32, n int)
+TEXT ·fromInt32NEON(SB), NOSPLIT, $0-24
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD n+16(FP), R2
+	MOVD $0, R3
+	ADD $-16, R2, R4
+	CMP R4, R3
+	BGT l1
+l2:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e21d863 // scvtf v3, v3
+	ADD R3<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	FMOVQ F1, 16(R26)
+	FMOVQ F2, 32(R26)
+	FMOVQ F3, 48(R26)
+	ADD $16, R3
+	CMP R4, R3
+	BLE l2
+l1:
+	ADD $-4, R2, R2
+	CMP R2, R3
+	BGT l3
+l4:
+	ADD R3<<2, R1, R26
+	FMOVQ 0(R26), F0
+	WORD $0x4e21d800 // scvtf v0, v0
+	ADD R3<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	ADD $4, R3
+	CMP R2, R3
+	BLE l4
+l3:
+	RET
+
 // func fromFloat16NEON(dst *float32, src *uint16, n int)
 TEXT ·fromFloat16NEON(SB), NOSPLIT, $0-24
 	MOVD $constants<>(SB), R25
@@ -10603,12 +11120,12 @@ l2:
 	WORD $0x4f3004a1 // sshr#16 v1, v5
 	WORD $0x4f3004c2 // sshr#16 v2, v6
 	WORD $0x4f3004e3 // sshr#16 v3, v7
-	FMOVQ 1312(R25), F8
+	FMOVQ 1472(R25), F8
 	WORD $0x4e281c00 // and v0, v0, v8
 	WORD $0x4e281c21 // and v1, v1, v8
 	WORD $0x4e281c42 // and v2, v2, v8
 	WORD $0x4e281c63 // and v3, v3, v8
-	FMOVQ 1328(R25), F8
+	FMOVQ 1488(R25), F8
 	WORD $0x4ea88484 // add v4, v4, v8
 	WORD $0x4ea884a5 // add v5, v5, v8
 	WORD $0x4ea884c6 // add v6, v6, v8
@@ -10647,9 +11164,9 @@ l4:
 	WORD $0x4ea31c42 // orr v2, v2, v3
 	WORD $0x6e621c01 // bsl v1, v0, v2
 	WORD $0x4f300420 // sshr#16 v0, v1
-	FMOVQ 1312(R25), F2
+	FMOVQ 1472(R25), F2
 	WORD $0x4e221c00 // and v0, v0, v2
-	FMOVQ 1328(R25), F2
+	FMOVQ 1488(R25), F2
 	WORD $0x4ea28421 // add v1, v1, v2
 	WORD $0x4ea08421 // add v1, v1, v0
 	WORD $0x4f300421 // sshr#16 v1, v1
@@ -10658,6 +11175,372 @@ l4:
 	FMOVD F1, 0(R26)
 	ADD $4, R3
 	CMP R2, R3
+	BLE l4
+l3:
+	RET
+
+// func compareLessNEON(dst *bool, a, b *float32, n int)
+TEXT ·compareLessNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x6ea0e484 // fcmgt v4, v4, v0
+	WORD $0x6ea1e4a5 // fcmgt v5, v5, v1
+	WORD $0x6ea2e4c6 // fcmgt v6, v6, v2
+	WORD $0x6ea3e4e7 // fcmgt v7, v7, v3
+	FMOVQ 1472(R25), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	WORD $0x6e611c04 // bsl v4, v0, v1
+	WORD $0x6e611c05 // bsl v5, v0, v1
+	WORD $0x6e611c06 // bsl v6, v0, v1
+	WORD $0x6e611c07 // bsl v7, v0, v1
+	ADD R4<<0, R0, R26
+	WORD $0x0e612884 // xtn v4, v4
+	WORD $0x0e212884 // xtn.8b v4, v4
+	FMOVS F4, 0(R26)
+	WORD $0x0e6128a5 // xtn v5, v5
+	WORD $0x0e2128a5 // xtn.8b v5, v5
+	FMOVS F5, 4(R26)
+	WORD $0x0e6128c6 // xtn v6, v6
+	WORD $0x0e2128c6 // xtn.8b v6, v6
+	FMOVS F6, 8(R26)
+	WORD $0x0e6128e7 // xtn v7, v7
+	WORD $0x0e2128e7 // xtn.8b v7, v7
+	FMOVS F7, 12(R26)
+	ADD $16, R4
+	CMP R5, R4
+	BLE l2
+l1:
+	ADD $-4, R3, R3
+	CMP R3, R4
+	BGT l3
+l4:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F1
+	WORD $0x6ea0e421 // fcmgt v1, v1, v0
+	FMOVQ 1472(R25), F0
+	VEOR V2.B16, V2.B16, V2.B16
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	ADD R4<<0, R0, R26
+	WORD $0x0e612821 // xtn v1, v1
+	WORD $0x0e212821 // xtn.8b v1, v1
+	FMOVS F1, 0(R26)
+	ADD $4, R4
+	CMP R3, R4
+	BLE l4
+l3:
+	RET
+
+// func compareLessEqualNEON(dst *bool, a, b *float32, n int)
+TEXT ·compareLessEqualNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x6e20e484 // fcmge v4, v4, v0
+	WORD $0x6e21e4a5 // fcmge v5, v5, v1
+	WORD $0x6e22e4c6 // fcmge v6, v6, v2
+	WORD $0x6e23e4e7 // fcmge v7, v7, v3
+	FMOVQ 1472(R25), F0
+	VEOR V1.B16, V1.B16, V1.B16
+	WORD $0x6e611c04 // bsl v4, v0, v1
+	WORD $0x6e611c05 // bsl v5, v0, v1
+	WORD $0x6e611c06 // bsl v6, v0, v1
+	WORD $0x6e611c07 // bsl v7, v0, v1
+	ADD R4<<0, R0, R26
+	WORD $0x0e612884 // xtn v4, v4
+	WORD $0x0e212884 // xtn.8b v4, v4
+	FMOVS F4, 0(R26)
+	WORD $0x0e6128a5 // xtn v5, v5
+	WORD $0x0e2128a5 // xtn.8b v5, v5
+	FMOVS F5, 4(R26)
+	WORD $0x0e6128c6 // xtn v6, v6
+	WORD $0x0e2128c6 // xtn.8b v6, v6
+	FMOVS F6, 8(R26)
+	WORD $0x0e6128e7 // xtn v7, v7
+	WORD $0x0e2128e7 // xtn.8b v7, v7
+	FMOVS F7, 12(R26)
+	ADD $16, R4
+	CMP R5, R4
+	BLE l2
+l1:
+	ADD $-4, R3, R3
+	CMP R3, R4
+	BGT l3
+l4:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F1
+	WORD $0x6e20e421 // fcmge v1, v1, v0
+	FMOVQ 1472(R25), F0
+	VEOR V2.B16, V2.B16, V2.B16
+	WORD $0x6e621c01 // bsl v1, v0, v2
+	ADD R4<<0, R0, R26
+	WORD $0x0e612821 // xtn v1, v1
+	WORD $0x0e212821 // xtn.8b v1, v1
+	FMOVS F1, 0(R26)
+	ADD $4, R4
+	CMP R3, R4
+	BLE l4
+l3:
+	RET
+
+// func compareEqualNEON(dst *bool, a, b *float32, n int)
+TEXT ·compareEqualNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x4e24e400 // fcmeq v0, v0, v4
+	WORD $0x4e25e421 // fcmeq v1, v1, v5
+	WORD $0x4e26e442 // fcmeq v2, v2, v6
+	WORD $0x4e27e463 // fcmeq v3, v3, v7
+	FMOVQ 1472(R25), F4
+	VEOR V5.B16, V5.B16, V5.B16
+	WORD $0x6e651c80 // bsl v0, v4, v5
+	WORD $0x6e651c81 // bsl v1, v4, v5
+	WORD $0x6e651c82 // bsl v2, v4, v5
+	WORD $0x6e651c83 // bsl v3, v4, v5
+	ADD R4<<0, R0, R26
+	WORD $0x0e612800 // xtn v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, 0(R26)
+	WORD $0x0e612821 // xtn v1, v1
+	WORD $0x0e212821 // xtn.8b v1, v1
+	FMOVS F1, 4(R26)
+	WORD $0x0e612842 // xtn v2, v2
+	WORD $0x0e212842 // xtn.8b v2, v2
+	FMOVS F2, 8(R26)
+	WORD $0x0e612863 // xtn v3, v3
+	WORD $0x0e212863 // xtn.8b v3, v3
+	FMOVS F3, 12(R26)
+	ADD $16, R4
+	CMP R5, R4
+	BLE l2
+l1:
+	ADD $-4, R3, R3
+	CMP R3, R4
+	BGT l3
+l4:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F1
+	WORD $0x4e21e400 // fcmeq v0, v0, v1
+	FMOVQ 1472(R25), F1
+	VEOR V2.B16, V2.B16, V2.B16
+	WORD $0x6e621c20 // bsl v0, v1, v2
+	ADD R4<<0, R0, R26
+	WORD $0x0e612800 // xtn v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, 0(R26)
+	ADD $4, R4
+	CMP R3, R4
+	BLE l4
+l3:
+	RET
+
+// func compareNotEqualNEON(dst *bool, a, b *float32, n int)
+TEXT ·compareNotEqualNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD a+8(FP), R1
+	MOVD b+16(FP), R2
+	MOVD n+24(FP), R3
+	MOVD $0, R4
+	ADD $-16, R3, R5
+	CMP R5, R4
+	BGT l1
+l2:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	FMOVQ 16(R26), F1
+	FMOVQ 32(R26), F2
+	FMOVQ 48(R26), F3
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x4e24e400 // fcmeq v0, v0, v4
+	WORD $0x4e25e421 // fcmeq v1, v1, v5
+	WORD $0x4e26e442 // fcmeq v2, v2, v6
+	WORD $0x4e27e463 // fcmeq v3, v3, v7
+	VEOR V4.B16, V4.B16, V4.B16
+	FMOVQ 1472(R25), F5
+	WORD $0x6e651c80 // bsl v0, v4, v5
+	WORD $0x6e651c81 // bsl v1, v4, v5
+	WORD $0x6e651c82 // bsl v2, v4, v5
+	WORD $0x6e651c83 // bsl v3, v4, v5
+	ADD R4<<0, R0, R26
+	WORD $0x0e612800 // xtn v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, 0(R26)
+	WORD $0x0e612821 // xtn v1, v1
+	WORD $0x0e212821 // xtn.8b v1, v1
+	FMOVS F1, 4(R26)
+	WORD $0x0e612842 // xtn v2, v2
+	WORD $0x0e212842 // xtn.8b v2, v2
+	FMOVS F2, 8(R26)
+	WORD $0x0e612863 // xtn v3, v3
+	WORD $0x0e212863 // xtn.8b v3, v3
+	FMOVS F3, 12(R26)
+	ADD $16, R4
+	CMP R5, R4
+	BLE l2
+l1:
+	ADD $-4, R3, R3
+	CMP R3, R4
+	BGT l3
+l4:
+	ADD R4<<2, R1, R26
+	FMOVQ 0(R26), F0
+	ADD R4<<2, R2, R26
+	FMOVQ 0(R26), F1
+	WORD $0x4e21e400 // fcmeq v0, v0, v1
+	VEOR V1.B16, V1.B16, V1.B16
+	FMOVQ 1472(R25), F2
+	WORD $0x6e621c20 // bsl v0, v1, v2
+	ADD R4<<0, R0, R26
+	WORD $0x0e612800 // xtn v0, v0
+	WORD $0x0e212800 // xtn.8b v0, v0
+	FMOVS F0, 0(R26)
+	ADD $4, R4
+	CMP R3, R4
+	BLE l4
+l3:
+	RET
+
+// func selectNEON(dst *uint32, condition *bool, yes, no *uint32, n int)
+TEXT ·selectNEON(SB), NOSPLIT, $0-40
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD condition+8(FP), R1
+	MOVD yes+16(FP), R2
+	MOVD no+24(FP), R3
+	MOVD n+32(FP), R4
+	MOVD $0, R5
+	ADD $-16, R4, R6
+	CMP R6, R5
+	BGT l1
+l2:
+	ADD R5<<0, R1, R26
+	FMOVS 0(R26), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl v0, v0
+	FMOVS 4(R26), F1
+	WORD $0x2f08a421 // uxtl.8h v1, v1
+	WORD $0x2f10a421 // uxtl v1, v1
+	FMOVS 8(R26), F2
+	WORD $0x2f08a442 // uxtl.8h v2, v2
+	WORD $0x2f10a442 // uxtl v2, v2
+	FMOVS 12(R26), F3
+	WORD $0x2f08a463 // uxtl.8h v3, v3
+	WORD $0x2f10a463 // uxtl v3, v3
+	WORD $0x4e21d800 // scvtf v0, v0
+	WORD $0x4e21d821 // scvtf v1, v1
+	WORD $0x4e21d842 // scvtf v2, v2
+	WORD $0x4e21d863 // scvtf v3, v3
+	VEOR V4.B16, V4.B16, V4.B16
+	WORD $0x6ea4e400 // fcmgt v0, v0, v4
+	WORD $0x6ea4e421 // fcmgt v1, v1, v4
+	WORD $0x6ea4e442 // fcmgt v2, v2, v4
+	WORD $0x6ea4e463 // fcmgt v3, v3, v4
+	ADD R5<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	ADD R5<<2, R3, R26
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
+	FMOVQ 48(R26), F11
+	WORD $0x6e681c80 // bsl v0, v4, v8
+	WORD $0x6e691ca1 // bsl v1, v5, v9
+	WORD $0x6e6a1cc2 // bsl v2, v6, v10
+	WORD $0x6e6b1ce3 // bsl v3, v7, v11
+	ADD R5<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	FMOVQ F1, 16(R26)
+	FMOVQ F2, 32(R26)
+	FMOVQ F3, 48(R26)
+	ADD $16, R5
+	CMP R6, R5
+	BLE l2
+l1:
+	ADD $-4, R4, R4
+	CMP R4, R5
+	BGT l3
+l4:
+	ADD R5<<0, R1, R26
+	FMOVS 0(R26), F0
+	WORD $0x2f08a400 // uxtl.8h v0, v0
+	WORD $0x2f10a400 // uxtl v0, v0
+	WORD $0x4e21d800 // scvtf v0, v0
+	VEOR V1.B16, V1.B16, V1.B16
+	WORD $0x6ea1e400 // fcmgt v0, v0, v1
+	ADD R5<<2, R2, R26
+	FMOVQ 0(R26), F1
+	ADD R5<<2, R3, R26
+	FMOVQ 0(R26), F2
+	WORD $0x6e621c20 // bsl v0, v1, v2
+	ADD R5<<2, R0, R26
+	FMOVQ F0, 0(R26)
+	ADD $4, R5
+	CMP R4, R5
 	BLE l4
 l3:
 	RET
@@ -10990,12 +11873,52 @@ DATA constants<>+1296(SB)/4, $0x40000000
 DATA constants<>+1300(SB)/4, $0x40000000
 DATA constants<>+1304(SB)/4, $0x40000000
 DATA constants<>+1308(SB)/4, $0x40000000
-DATA constants<>+1312(SB)/4, $0x00000001
-DATA constants<>+1316(SB)/4, $0x00000001
-DATA constants<>+1320(SB)/4, $0x00000001
-DATA constants<>+1324(SB)/4, $0x00000001
-DATA constants<>+1328(SB)/4, $0x00007fff
-DATA constants<>+1332(SB)/4, $0x00007fff
-DATA constants<>+1336(SB)/4, $0x00007fff
-DATA constants<>+1340(SB)/4, $0x00007fff
-GLOBL constants<>(SB), RODATA|NOPTR, $1344
+DATA constants<>+1312(SB)/4, $0x4b400000
+DATA constants<>+1316(SB)/4, $0x4b400000
+DATA constants<>+1320(SB)/4, $0x4b400000
+DATA constants<>+1324(SB)/4, $0x4b400000
+DATA constants<>+1328(SB)/4, $0x3ea2f983
+DATA constants<>+1332(SB)/4, $0x3ea2f983
+DATA constants<>+1336(SB)/4, $0x3ea2f983
+DATA constants<>+1340(SB)/4, $0x3ea2f983
+DATA constants<>+1344(SB)/4, $0x27772ced
+DATA constants<>+1348(SB)/4, $0x27772ced
+DATA constants<>+1352(SB)/4, $0x27772ced
+DATA constants<>+1356(SB)/4, $0x27772ced
+DATA constants<>+1360(SB)/4, $0x33bbbd2e
+DATA constants<>+1364(SB)/4, $0x33bbbd2e
+DATA constants<>+1368(SB)/4, $0x33bbbd2e
+DATA constants<>+1372(SB)/4, $0x33bbbd2e
+DATA constants<>+1376(SB)/4, $0xc0490fdb
+DATA constants<>+1380(SB)/4, $0xc0490fdb
+DATA constants<>+1384(SB)/4, $0xc0490fdb
+DATA constants<>+1388(SB)/4, $0xc0490fdb
+DATA constants<>+1392(SB)/4, $0xb2cea558
+DATA constants<>+1396(SB)/4, $0xb2cea558
+DATA constants<>+1400(SB)/4, $0xb2cea558
+DATA constants<>+1404(SB)/4, $0xb2cea558
+DATA constants<>+1408(SB)/4, $0x3638c986
+DATA constants<>+1412(SB)/4, $0x3638c986
+DATA constants<>+1416(SB)/4, $0x3638c986
+DATA constants<>+1420(SB)/4, $0x3638c986
+DATA constants<>+1424(SB)/4, $0xb9500c79
+DATA constants<>+1428(SB)/4, $0xb9500c79
+DATA constants<>+1432(SB)/4, $0xb9500c79
+DATA constants<>+1436(SB)/4, $0xb9500c79
+DATA constants<>+1440(SB)/4, $0x3c088888
+DATA constants<>+1444(SB)/4, $0x3c088888
+DATA constants<>+1448(SB)/4, $0x3c088888
+DATA constants<>+1452(SB)/4, $0x3c088888
+DATA constants<>+1456(SB)/4, $0xbe2aaaab
+DATA constants<>+1460(SB)/4, $0xbe2aaaab
+DATA constants<>+1464(SB)/4, $0xbe2aaaab
+DATA constants<>+1468(SB)/4, $0xbe2aaaab
+DATA constants<>+1472(SB)/4, $0x00000001
+DATA constants<>+1476(SB)/4, $0x00000001
+DATA constants<>+1480(SB)/4, $0x00000001
+DATA constants<>+1484(SB)/4, $0x00000001
+DATA constants<>+1488(SB)/4, $0x00007fff
+DATA constants<>+1492(SB)/4, $0x00007fff
+DATA constants<>+1496(SB)/4, $0x00007fff
+DATA constants<>+1500(SB)/4, $0x00007fff
+GLOBL constants<>(SB), RODATA|NOPTR, $1504

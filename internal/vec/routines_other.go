@@ -64,6 +64,14 @@ func transposeAsm(dst, src *float32, dstStride, srcStride, tiles int) {
 	panic("no assembly for this architecture")
 }
 
+func fromUint8Asm(dst *float32, src *uint8, n int) {
+	panic("no assembly for this architecture")
+}
+
+func fromInt32Asm(dst *float32, src *int32, n int) {
+	panic("no assembly for this architecture")
+}
+
 func fromFloat16Asm(dst *float32, src *uint16, n int) {
 	panic("no assembly for this architecture")
 }
@@ -77,5 +85,13 @@ func fromBFloat16Asm(dst *float32, src *uint16, n int) {
 }
 
 func toBFloat16Asm(dst *uint16, src *float32, n int) {
+	panic("no assembly for this architecture")
+}
+
+func compareAsm(op Comparison, dst *bool, a, b *float32, n int) {
+	panic("no assembly for this architecture")
+}
+
+func selectAsm(dst *uint32, condition *bool, yes, no *uint32, n int) {
 	panic("no assembly for this architecture")
 }

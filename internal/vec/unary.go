@@ -34,6 +34,8 @@ const (
 	Log1p
 	Erf
 	Erfc
+	Sin
+	Cos
 	clamp // min(max(x, p), q)
 )
 
@@ -54,12 +56,34 @@ func (op Unary) apply(dst, src []float32, p, q float32) {
 		if &dst[0] != &src[0] {
 			copy(dst, src)
 		}
+	case (op == Sin || op == Cos) && native():
+		op.applyPeriodic(dst, src)
 	case native():
 		for i := 0; i < len(dst); i += maxCall {
 			unaryAsm(op, &dst[i], &src[i], min(len(dst)-i, maxCall), p, q)
 		}
 	default:
 		op.applyGo(dst, src[:len(dst)], p, q)
+	}
+}
+
+// applyPeriodic leaves to package math the angles that are too large for the assembly's reduction.
+func (op Unary) applyPeriodic(dst, src []float32) {
+	const largest = 1 << 16
+	for len(dst) > 0 {
+		n := min(len(dst), 1024)
+		if Largest.Of(src[:n]) <= largest && Smallest.Of(src[:n]) >= -largest {
+			unaryAsm(op, &dst[0], &src[0], n, 0, 0)
+		} else {
+			for i, x := range src[:n] {
+				if -largest <= x && x <= largest {
+					unaryAsm(op, &dst[i], &src[i], 1, 0, 0)
+				} else {
+					dst[i] = float32(op.Float64(float64(x), 0))
+				}
+			}
+		}
+		dst, src = dst[n:], src[n:]
 	}
 }
 
@@ -141,6 +165,10 @@ func (op Unary) Float64(x, alpha float64) float64 {
 		return math.Erf(x)
 	case Erfc:
 		return math.Erfc(x)
+	case Sin:
+		return math.Sin(x)
+	case Cos:
+		return math.Cos(x)
 	}
 	return x
 }

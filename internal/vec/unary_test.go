@@ -19,7 +19,7 @@ var unaryCases = []struct {
 	{"HardSwish", HardSwish, 3}, {"Softplus", Softplus, 3}, {"Neg", Neg, 0}, {"Abs", Abs, 0}, {"Square", Square, 0},
 	{"Sqrt", Sqrt, 0}, {"Rsqrt", Rsqrt, 2}, {"Reciprocal", Reciprocal, 0}, {"Floor", Floor, 0}, {"Ceil", Ceil, 0},
 	{"Round", Round, 0}, {"Exp", Exp, 2}, {"Expm1", Expm1, 3}, {"Log", Log, 2}, {"Log1p", Log1p, 2}, {"Erf", Erf, 2},
-	{"Erfc", Erfc, 6},
+	{"Erfc", Erfc, 6}, {"Sin", Sin, 3}, {"Cos", Cos, 3},
 }
 
 // testPoints covers every exponent, and the range where functions bend more densely.

@@ -255,3 +255,38 @@ func (s Step) StoreHalves(p *Reg, x V, ieee bool) {
 		}
 	}
 }
+
+// LoadBytes reads unsigned bytes as 32-bit integers, in a span of whole vectors.
+func (s Step) LoadBytes(p *Reg) (x V) {
+	f := s.f
+	for _, from := range s.locate(p, 1) {
+		r := f.newReg(vector)
+		if f.Target == NEON {
+			f.emit("FMOVS %s, %s", from, alias{"F", r})
+			f.instruction(opcode{neon: "uxtl.8h", word: 0x2f08a400}, r, r)
+			f.instruction(opcode{neon: "uxtl", word: 0x2f10a400}, r, r)
+		} else {
+			f.emit("VPMOVZXBD %s, %s", from, r)
+		}
+		x = append(x, r)
+	}
+	return x
+}
+
+// StoreBytes is the inverse of LoadBytes, for integers below 128. It uses x up.
+func (s Step) StoreBytes(p *Reg, x V) {
+	f := s.f
+	for i, to := range s.locate(p, 1) {
+		switch r := x[i]; f.Target {
+		case NEON:
+			f.instruction(opcode{neon: "xtn", word: 0x0e612800}, r, r)
+			f.instruction(opcode{neon: "xtn.8b", word: 0x0e212800}, r, r)
+			f.emit("FMOVS %s, %s", alias{"F", r}, to)
+		case AVX512:
+			f.emit("VPMOVDB %s, %s", r, to)
+		case AVX2:
+			f.emit("VPACKSSDW %[1]s, %[1]s, %[1]s\nVPERMQ $8, %[1]s, %[1]s", r)
+			f.emit("VPACKSSWB %[1]s, %[1]s, %[1]s\nVMOVQ %[1]s, %s", alias{"X", r}, to)
+		}
+	}
+}

@@ -169,6 +169,11 @@ func (f *Func) Greater(a, b V) Mask {
 	return f.compare(opcode{"VCMPPS $30,", "", "fcmgt", 0x6ea0e400}, a, b)
 }
 
+// GreaterEqual reports a ≥ b, which is false if either is NaN.
+func (f *Func) GreaterEqual(a, b V) Mask {
+	return f.compare(opcode{"VCMPPS $29,", "", "fcmge", 0x6e20e400}, a, b)
+}
+
 // Equal reports a == b, which is false if either is NaN.
 func (f *Func) Equal(a, b V) Mask {
 	return f.compare(opcode{"VCMPPS $0,", "", "fcmeq", 0x4e20e400}, a, b)

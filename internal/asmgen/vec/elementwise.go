@@ -56,6 +56,8 @@ func unaryCases() []portable.Case {
 		unary("Log1p", gen.log1p),
 		unary("Erf", gen.erf),
 		unary("Erfc", gen.erfc),
+		unary("Sin", gen.sin),
+		unary("Cos", gen.cos),
 		unary("clamp", func(f gen, x V) V { return f.AtMost(f.AtLeast(x, f.SplatArg("p")), f.SplatArg("q")) }),
 	}
 }

@@ -19,7 +19,7 @@ func body(record func(gen)) func(*portable.Func) {
 }
 
 func main() {
-	routines := slices.Concat(elementwise(), reductions(), normalizations(), movements())
+	routines := slices.Concat(elementwise(), reductions(), normalizations(), movements(), masks())
 	if err := portable.Write("vec", "../vec/routines", routines); err != nil {
 		log.Fatal(err)
 	}

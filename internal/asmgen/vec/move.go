@@ -17,6 +17,12 @@ func movements() []portable.Routine {
 			Name: "transpose", Params: "dst, src *float32, dstStride, srcStride, tiles int",
 			KeepDenormals: true, Body: body(transpose),
 		},
+		conversion("fromUint8", "dst *float32, src *uint8, n int", func(f gen, at portable.Step, dst, src *portable.Reg) {
+			at.Store(dst, f.IntToFloat(at.LoadBytes(src)))
+		}),
+		conversion("fromInt32", "dst *float32, src *int32, n int", func(f gen, at portable.Step, dst, src *portable.Reg) {
+			at.Store(dst, f.IntToFloat(at.Load(src)))
+		}),
 		conversion("fromFloat16", widening, func(_ gen, at portable.Step, dst, src *portable.Reg) {
 			at.Store(dst, at.LoadHalves(src, true))
 		}),

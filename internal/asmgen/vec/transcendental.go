@@ -171,3 +171,31 @@ func (f gen) erf(x V) V {
 	near := f.MulAdd(f.polynomial(f.Mul(a, a), ratio), a, a)
 	return f.withSign(f.Select(f.Greater(a, f.Const(1)), far, near), x)
 }
+
+// sine returns sin(x − n·π), with its sign flipped where the lowest bit of parity is set. That angle must be within a
+// little more than a quarter turn of zero.
+func (f gen) sine(x, n, parity V) V {
+	const ( // π as the sum of three float32 values
+		first  = 0x1.921fb6p+1
+		second = -0x1.777a5cp-24
+		third  = math.Pi - first - second
+	)
+	r := f.MulAdd(n, f.Const(-third), f.MulAdd(n, f.Const(-second), f.MulAdd(n, f.Const(-first), x)))
+	series := fit(func(z float64) float64 { return (math.Sin(math.Sqrt(z))/math.Sqrt(z) - 1) / z }, 0, 1.59*1.59, 4)
+	square := f.Mul(r, r)
+	y := f.MulAdd(f.Mul(f.polynomial(square, series), square), r, r)
+	return f.Xor(y, f.ShiftLeft(parity, 31))
+}
+
+func (f gen) sin(x V) V {
+	offset := f.Const(shifter)
+	biased := f.MulAdd(x, f.Const(1/math.Pi), offset)
+	return f.sine(x, f.Sub(biased, offset), biased)
+}
+
+// cos uses cos(x) = sin(x + π/2), and folds the quarter turn into the multiple of π that it subtracts.
+func (f gen) cos(x V) V {
+	offset := f.Const(shifter)
+	biased := f.Add(f.MulAdd(x, f.Const(1/math.Pi), f.Const(0.5)), offset)
+	return f.sine(x, f.Sub(f.Sub(biased, offset), f.Const(0.5)), biased)
+}

@@ -12,7 +12,7 @@ var Unaries = sync.OnceValue(func() map[string]vec.Unary {
 		"Abs": vec.Abs, "Neg": vec.Neg, "Square": vec.Square, "Sqrt": vec.Sqrt, "Rsqrt": vec.Rsqrt,
 		"Reciprocal": vec.Reciprocal, "Inv": vec.Reciprocal, "Floor": vec.Floor, "Ceil": vec.Ceil, "Round": vec.Round,
 		"Rint": vec.Round, "Exp": vec.Exp, "Expm1": vec.Expm1, "Log": vec.Log, "Log1p": vec.Log1p, "Tanh": vec.Tanh,
-		"Sigmoid": vec.Sigmoid, "Erf": vec.Erf, "Erfc": vec.Erfc,
+		"Sigmoid": vec.Sigmoid, "Erf": vec.Erf, "Erfc": vec.Erfc, "Sin": vec.Sin, "Cos": vec.Cos,
 	}
 })
 

@@ -181,6 +181,12 @@ func wrapNibbles[T int8 | uint8](dst, x []T) {
 }
 
 func castLoop(from, to tensor.DType) cwise.Loop {
+	switch [2]tensor.DType{from, to} {
+	case [2]tensor.DType{tensor.Uint8, tensor.Float32}:
+		return cwise.LoopOf(vec.FromUint8)
+	case [2]tensor.DType{tensor.Int32, tensor.Float32}:
+		return cwise.LoopOf(vec.FromInt32)
+	}
 	switch from {
 	case tensor.Float32:
 		return castFrom[float32](to)

@@ -55,6 +55,16 @@ func addVectorOps(all table.Table) {
 	}
 	t.add(cwise.Vector(cwise.SameSize, vec.TanhGrad), "TanhGrad")
 	t.add(cwise.Vector(cwise.SameSize, vec.SigmoidGrad), "SigmoidGrad")
+	compare := func(op vec.Comparison, swapped bool) kernel.Func {
+		if swapped {
+			return cwise.Binary(cwise.Broadcast, cwise.Streaming, func(dst []bool, a, b []float32) { op.Apply(dst, b, a) })
+		}
+		return cwise.Binary(cwise.Broadcast, cwise.Streaming, op.Apply)
+	}
+	t.add(compare(vec.Less, false), "Less")
+	t.add(compare(vec.LessEqual, false), "LessEqual")
+	t.add(compare(vec.Less, true), "Greater")
+	t.add(compare(vec.LessEqual, true), "GreaterEqual")
 	t.add(sumInputs(cwise.Streaming, vec.Add.Apply), "AddN", "AccumulateNV2")
 }
 
@@ -77,14 +87,14 @@ func addNumberOps[T num.Number](all table.Table) {
 func addRealOps[T num.Real](all table.Table) {
 	addNumberOps[T](all)
 	t := elementwiseOf[T](all)
-	t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, lessLoop[T]), "Less")
-	t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, lessEqualLoop[T]), "LessEqual")
-	t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, func(dst []bool, a, b []T) { lessLoop(dst, b, a) }), "Greater")
-	t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, func(dst []bool, a, b []T) { lessEqualLoop(dst, b, a) }),
-		"GreaterEqual")
 	t.add(cwise.Unary(cwise.Simple, signLoop[T]), "Sign")
 	t.add(clipByValue[T], "ClipByValue")
 	if tensor.DTypeOf[T]() != tensor.Float32 {
+		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, lessLoop[T]), "Less")
+		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, lessEqualLoop[T]), "LessEqual")
+		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, func(dst []bool, a, b []T) { lessLoop(dst, b, a) }), "Greater")
+		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, func(dst []bool, a, b []T) { lessEqualLoop(dst, b, a) }),
+			"GreaterEqual")
 		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, maximumLoop[T]), "Maximum")
 		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, minimumLoop[T]), "Minimum")
 		t.add(cwise.Binary(cwise.Broadcast, cwise.Simple, squaredDifferenceLoop[T]), "SquaredDifference")
@@ -102,7 +112,7 @@ func addFloatOps[T num.Float](all table.Table) {
 		}
 	}
 	for op, f := range map[string]func(float64) float64{
-		"Sin": math.Sin, "Cos": math.Cos, "Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,
+		"Tan": math.Tan, "Asin": math.Asin, "Acos": math.Acos, "Atan": math.Atan,
 		"Sinh": hyperbolicSine, "Cosh": hyperbolicCosine, "Asinh": math.Asinh, "Acosh": math.Acosh, "Atanh": math.Atanh,
 	} {
 		t.add(cwise.Map(cwise.Library, func(x T) T { return T(f(float64(x))) }), op)

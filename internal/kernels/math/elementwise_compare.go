@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/num"
 	"github.com/weft/weft/internal/shapes"
+	"github.com/weft/weft/internal/vec"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
@@ -36,6 +37,13 @@ func newEquality[T equatable](n *kernel.Node) (kernel.Func, error) {
 			dst[i] = (a[i] == b[i]) != negated
 		}
 	})
+	if tensor.DTypeOf[T]() == tensor.Float32 {
+		op := vec.Equal
+		if negated {
+			op = vec.NotEqual
+		}
+		compare = cwise.Binary(cwise.Broadcast, cwise.Streaming, op.Apply)
+	}
 	if n.Bool("incompatible_shape_error") {
 		return compare, nil
 	}

@@ -113,7 +113,9 @@ func xlog1py(x, y float64) float64 {
 }
 
 // floatPowLoop multiplies out the small powers that models mostly use, since math.Pow is slow.
+// Float32 also has digits to spare for going through the logarithm.
 func floatPowLoop[T num.Float](dst, a, b []T) {
+	_, narrow := any(T(0)).(float32)
 	for i, x := range a {
 		switch y := b[i]; {
 		case y == 2:
@@ -122,6 +124,8 @@ func floatPowLoop[T num.Float](dst, a, b []T) {
 			dst[i] = T(float64(x) * float64(x) * float64(x))
 		case y == 1:
 			dst[i] = x
+		case narrow && 0 < x && float64(x) <= math.MaxFloat32 && math.Abs(float64(y)) <= math.MaxFloat32:
+			dst[i] = T(math.Exp(float64(y) * math.Log(float64(x))))
 		default:
 			dst[i] = T(math.Pow(float64(x), float64(y)))
 		}

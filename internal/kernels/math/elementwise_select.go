@@ -71,7 +71,7 @@ func selectInto(c *kernel.Call, dims, conditionDims []int) error {
 	case dtype.Size() == 2:
 		return selectAs[uint16](c, out, conditionDims)
 	case dtype.Size() == 4:
-		return selectAs[uint32](c, out, conditionDims)
+		return cwise.Ternary(c, 2*cwise.Streaming, out, conditionDims, selectWordsLoop{})
 	case dtype.Size() == 8:
 		return selectAs[uint64](c, out, conditionDims)
 	}
@@ -80,6 +80,12 @@ func selectInto(c *kernel.Call, dims, conditionDims []int) error {
 
 func selectAs[T any](c *kernel.Call, out *tensor.Dense, conditionDims []int) error {
 	return cwise.Ternary(c, cwise.Simple, out, conditionDims, selectLoop[T]{})
+}
+
+type selectWordsLoop struct{}
+
+func (selectWordsLoop) Apply(dst []uint32, condition []bool, yes, no []uint32) {
+	vec.Select(dst, condition, yes, no)
 }
 
 type selectLoop[T any] struct{}
