@@ -2,7 +2,6 @@ package shapeinfer
 
 import (
 	"errors"
-	"slices"
 
 	"github.com/weft/weft/internal/kernels/array"
 	"github.com/weft/weft/status"
@@ -10,7 +9,7 @@ import (
 )
 
 // blocksShape is for SpaceToBatch and its kin, given the sizes that the op makes of its input's.
-func blocksShape(sizes func(array.Blocks, []int) ([]int, error)) Func {
+func blocksShape(sizes func(b array.Blocks, room, dims []int) ([]int, error)) Func {
 	return func(c *Context) {
 		var b array.Blocks
 		dims, last := c.In(0).Dims(), len(c.Inputs)-1
@@ -22,12 +21,9 @@ func blocksShape(sizes func(array.Blocks, []int) ([]int, error)) Func {
 			c.Set(0, tensor.ShapeOfRank(c.In(0).Rank()))
 			return
 		}
-		if slices.ContainsFunc(b.Sizes, func(size int) bool { return size < 1 && size != Unknown }) {
-			c.Failf("block_shape must be positive")
-		}
 		var ok bool
 		if b.Margins, ok = c.pairsFrom(last, len(b.Sizes)); ok {
-			dims, err := sizes(b, dims)
+			dims, err := sizes(b, nil, dims)
 			c.Check(err)
 			c.SetDims(0, dims...)
 		}

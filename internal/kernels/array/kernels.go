@@ -103,7 +103,7 @@ func addPlain(t table.Table) {
 // addConfigured lists the other kernels for all dtypes.
 func addConfigured(t table.Table) {
 	add(t, newAssert, "Assert")
-	add(t, newBatchToSpace, "BatchToSpace", "BatchToSpaceND")
+	add(t, newBatchShuffle, "BatchToSpace", "BatchToSpaceND", "SpaceToBatch", "SpaceToBatchND")
 	add(t, newBitcast, "Bitcast")
 	add(t, newBlank, "FakeParam", "_ParallelConcatStart")
 	add(t, newDataFormatDimMap, "DataFormatDimMap")
@@ -125,7 +125,6 @@ func addConfigured(t table.Table) {
 	add(t, newPrintV2, "PrintV2")
 	add(t, newReverseSequence, "ReverseSequence")
 	add(t, newScatterNd, "ScatterNd")
-	add(t, newSpaceToBatch, "SpaceToBatch", "SpaceToBatchND")
 	add(t, newSqueeze, "Squeeze")
 	add(t, newStridedSlice, "StridedSlice")
 	add(t, newStridedSliceGrad, "StridedSliceGrad")

@@ -51,7 +51,7 @@ func (p Patches) Lay(dims []int) ([]shapes.Window, []int, error) {
 		if err != nil {
 			return nil, nil, err
 		}
-		windows[i-1], out[i], out[last] = w, w.Out, tensor.ShapeOf(out[last], w.Size).Len()
+		windows[i-1], out[i], out[last] = w, w.Out, times(out[last], w.Size)
 	}
 	return windows, out, nil
 }

@@ -2,7 +2,6 @@ package array
 
 import (
 	"cmp"
-	"math"
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
@@ -22,13 +21,12 @@ func tile(c *kernel.Call) error {
 	var room [4]list
 	out, steps := args.AppendInts(room[0][:0], c.In(1)), room[1].strides(in)
 	dims, strides := room[2][:0], room[3][:0]
-	for i, times := range out {
-		if times < 0 || times > 0 && in[i] > math.MaxInt/times {
-			return args.Invalid("cannot repeat axis %d of shape %v %d times", i, c.In(0).Shape(), times)
+	for i, n := range out {
+		if out[i] = times(in[i], n); min(n, out[i]) < 0 {
+			return args.Invalid("cannot repeat axis %d of shape %v %d times", i, c.In(0).Shape(), n)
 		}
-		out[i] *= in[i]
-		if times != 1 {
-			dims, strides = append(dims, times), append(strides, 0)
+		if n != 1 {
+			dims, strides = append(dims, n), append(strides, 0)
 		}
 		dims, strides = append(dims, in[i]), append(strides, steps[i])
 	}
@@ -146,11 +144,11 @@ func tileGrad(c *kernel.Call) error {
 	if err := args.Dims(c.In(1), "multiples", len(dims)); err != nil {
 		return err
 	}
-	for i, times := range args.AppendInts(nil, c.In(1)) {
-		if times < 1 || dims[i]%times != 0 {
-			return args.Invalid("axis %d of shape %v does not hold %d repetitions", i, c.In(0).Shape(), times)
+	for i, n := range args.AppendInts(nil, c.In(1)) {
+		if n < 1 || dims[i]%n != 0 {
+			return args.Invalid("axis %d of shape %v does not hold %d repetitions", i, c.In(0).Shape(), n)
 		}
-		dims[i] /= times
+		dims[i] /= n
 	}
 	return fold(c, dims, func(axis, at int) int { return at % dims[axis] })
 }

@@ -4,38 +4,58 @@ import (
 	"cmp"
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
 
 // Blocks describes how SpaceToBatch cuts up the spatial axes, which follow the batch. Each is padded by a pair in
 // Margins and then divided into blocks of its entry in Sizes. BatchToSpace is the reverse, and crops the margins.
-// Negative values are unknown.
+// Values may be [shapes.Unknown].
 type Blocks struct{ Sizes, Margins []int }
 
-// check returns the number of elements in a block, and a copy of dims.
-func (b Blocks) check(dims []int) (int, []int, error) {
-	if len(dims) <= len(b.Sizes) {
-		return 0, nil, args.Invalid("the input must have a batch and %d spatial axes, but has shape %v",
-			len(b.Sizes), tensor.ShapeOf(dims...))
+// times multiplies two sizes. The product is -1 if it is unknown or overflows.
+func times(a, b int) int {
+	switch {
+	case a == 0 || b == 0:
+		return 0
+	case a < 0 || b < 0 || a > math.MaxInt/b:
+		return -1
 	}
-	count := tensor.ShapeOf(b.Sizes...).Len()
-	if count == 0 || count < 0 && slices.Min(b.Sizes) > 0 {
-		return 0, nil, args.Invalid("block_shape %v must be positive, with a product that does not overflow", b.Sizes)
-	}
-	return count, slices.Clone(dims), nil
+	return a * b
 }
 
-// ToBatch returns the sizes that SpaceToBatch makes of dims.
-func (b Blocks) ToBatch(dims []int) ([]int, error) {
-	count, out, err := b.check(dims)
+// count checks the blocks against an input's sizes, and returns the number of elements in one.
+func (b Blocks) count(dims []int) (int, error) {
+	if len(dims) <= len(b.Sizes) {
+		return 0, args.Invalid("the input must have a batch and %d spatial axes, but has shape %v",
+			len(b.Sizes), tensor.ShapeOf(dims...))
+	}
+	count := 1
+	for _, size := range b.Sizes {
+		if size < 1 && size != shapes.Unknown {
+			return 0, args.Invalid("block_shape must be positive, but has %d", size)
+		}
+		count = times(count, size)
+	}
+	if count < 0 && !slices.Contains(b.Sizes, shapes.Unknown) {
+		return 0, args.Invalid("the product of block_shape %v overflows", slices.Clone(b.Sizes))
+	}
+	return count, nil
+}
+
+// ToBatch returns the sizes that SpaceToBatch makes of dims, in the memory of room if that is enough.
+func (b Blocks) ToBatch(room, dims []int) ([]int, error) {
+	count, err := b.count(dims)
 	if err != nil {
 		return nil, err
 	}
-	out[0] = tensor.ShapeOf(dims[0], count).Len()
+	out := append(room[:0], dims...)
+	out[0] = times(dims[0], count)
 	for i, size := range b.Sizes {
 		d, before, after := dims[i+1], b.Margins[2*i], b.Margins[2*i+1]
 		if out[i+1] = -1; min(d, before, after, size) < 0 {
@@ -49,12 +69,13 @@ func (b Blocks) ToBatch(dims []int) ([]int, error) {
 	return out, nil
 }
 
-// ToSpace returns the sizes that BatchToSpace makes of dims.
-func (b Blocks) ToSpace(dims []int) ([]int, error) {
-	count, out, err := b.check(dims)
+// ToSpace returns the sizes that BatchToSpace makes of dims, in the memory of room if that is enough.
+func (b Blocks) ToSpace(room, dims []int) ([]int, error) {
+	count, err := b.count(dims)
 	if err != nil {
 		return nil, err
 	}
+	out := append(room[:0], dims...)
 	if out[0] = -1; min(dims[0], count) >= 0 {
 		if dims[0]%count != 0 {
 			return nil, args.Invalid("the batch, %d, is no multiple of the %d elements in a block", dims[0], count)
@@ -62,7 +83,7 @@ func (b Blocks) ToSpace(dims []int) ([]int, error) {
 		out[0] = dims[0] / count
 	}
 	for i, size := range b.Sizes {
-		d, before, after := tensor.ShapeOf(dims[i+1], size).Len(), b.Margins[2*i], b.Margins[2*i+1]
+		d, before, after := times(dims[i+1], size), b.Margins[2*i], b.Margins[2*i+1]
 		if out[i+1] = -1; min(d, before, after) < 0 {
 			continue
 		}
@@ -74,57 +95,49 @@ func (b Blocks) ToSpace(dims []int) ([]int, error) {
 }
 
 // readBlocks reads the inputs that follow the tensor. A positive size is that of the older ops' square blocks.
-func readBlocks(c *kernel.Call, size int) (b Blocks, err error) {
+func readBlocks(c *kernel.Call, room *[2]list, size int) (b Blocks, err error) {
 	if size > 0 {
-		b.Sizes, err = []int{size, size}, args.Rank(c.In(0), "input", 4)
+		b.Sizes, err = room[0].of(size, size), args.Rank(c.In(0), "input", 4)
 	} else {
-		b.Sizes, err = new(list).vector(c.In(1), "block_shape")
+		b.Sizes, err = room[0].vector(c.In(1), "block_shape")
 	}
-	if err != nil {
-		return b, err
+	if err == nil {
+		b.Margins, err = readPaddings(room[1][:0], c.In(c.NumIn()-1), "the paddings or crops", len(b.Sizes))
 	}
-	if slices.ContainsFunc(b.Sizes, func(size int) bool { return size < 1 }) {
-		return b, args.Invalid("block_shape must be positive, but is %v", b.Sizes)
-	}
-	b.Margins, err = readPaddings(nil, c.In(c.NumIn()-1), "the paddings or crops", len(b.Sizes))
 	return b, err
 }
 
-// newSpaceToBatch makes a batch for each position in a block, of the elements at that position in every block.
-func newSpaceToBatch(n *kernel.Node) (kernel.Func, error) {
-	return blocksKernel(n, Blocks.ToBatch, func(c *kernel.Call, b Blocks, out *tensor.Dense) error {
-		if out.Len() > c.In(0).Len() {
-			move.Zero(out, 0, out.Len())
-		}
-		return b.copy(c, c.In(0), out, true)
-	}), nil
-}
-
-// newBatchToSpace undoes SpaceToBatch.
-func newBatchToSpace(n *kernel.Node) (kernel.Func, error) {
-	return blocksKernel(n, Blocks.ToSpace, func(c *kernel.Call, b Blocks, out *tensor.Dense) error {
-		return b.copy(c, out, c.In(0), false)
-	}), nil
-}
-
-func blocksKernel(n *kernel.Node, sizes func(Blocks, []int) ([]int, error),
-	run func(*kernel.Call, Blocks, *tensor.Dense) error) kernel.Func {
-	size := n.Int("block_size")
+// newBatchShuffle, for SpaceToBatch, makes a batch for each position in a block, of the elements at that position in
+// every block. For BatchToSpace it undoes that.
+func newBatchShuffle(n *kernel.Node) (kernel.Func, error) {
+	size, toBatch := n.Int("block_size"), strings.HasPrefix(n.Op, "SpaceToBatch")
 	return func(c *kernel.Call) error {
-		b, err := readBlocks(c, size)
+		var room [2]list
+		b, err := readBlocks(c, &room, size)
 		if err != nil {
 			return err
 		}
-		dims, err := sizes(b, c.In(0).Dims())
+		var dimsRoom list
+		var dims []int
+		if toBatch {
+			dims, err = b.ToBatch(dimsRoom[:], c.In(0).Dims())
+		} else {
+			dims, err = b.ToSpace(dimsRoom[:], c.In(0).Dims())
+		}
 		if err != nil {
 			return err
 		}
 		out, err := c.Out(0, dims...)
-		if err != nil {
+		switch {
+		case err != nil:
 			return err
+		case !toBatch:
+			return b.copy(c, out, c.In(0), false)
+		case out.Len() > c.In(0).Len():
+			move.Zero(out, 0, out.Len())
 		}
-		return run(c, b, out)
-	}
+		return b.copy(c, c.In(0), out, true)
+	}, nil
 }
 
 // copy moves the elements that lie outside the margins, for one position in the blocks at a time.
