@@ -15,7 +15,7 @@ import tensorflow as tf
 
 OUT = Path(__file__).resolve().parents[1] / "internal/kernels/math/sobol_directions.bin"
 DIMENSIONS = 21200
-BITS = 30
+BITS = 29
 
 
 def direction_numbers() -> list[tuple[int, ...]]:

@@ -91,8 +91,9 @@ func fractionalPoolShape(c *Context) {
 		}
 	}
 	c.SetDims(0, dims...)
-	c.SetDims(1, addDims(dims[1], 1))
-	c.SetDims(2, addDims(dims[2], 1))
+	// TensorFlow states one element fewer than the sequences have. Its graphs record those shapes, and must import.
+	c.SetDims(1, dims[1])
+	c.SetDims(2, dims[2])
 }
 
 func dilationShape(c *Context) {

@@ -87,7 +87,9 @@ func newLSTM(n *kernel.Node) (kernel.Func, error) { return readLSTM(n).forward, 
 
 func (l lstm) forward(call *kernel.Call) error {
 	c := &cellCall{Call: call}
-	l.bind(c)
+	if l.bind(c); c.err == nil && !l.sequence && len(l.csPrev) == 0 {
+		return args.Invalid("cs_prev must not be empty, but has shape %v", c.In(1).Shape())
+	}
 	for o, state := range l.states() {
 		*state = c.zeros(o, l.dims...)
 	}
