@@ -56,7 +56,9 @@ func TestRoundTripThroughBytesAndAGraph(t *testing.T) {
 		func(s *op.Scope, v tensors) tensors { return op.Call(s, double, v[0]) })
 	clock := op.Timestamp(s.WithControlDependencies(x.Op)).Op
 	g := must(s.Finalize())
-	want := must(funcdef.FromGraph(g, funcdef.Spec{Name: "f", Inputs: tensors{x}, Outputs: y, ControlOutputs: []*graph.Operation{clock}}))
+	want := must(funcdef.FromGraph(g, funcdef.Spec{
+		Name: "f", Inputs: tensors{x}, Outputs: y, ControlOutputs: []*graph.Operation{clock},
+	}))
 
 	body := must(funcdef.ToGraph(must(funcdef.Unmarshal(must(funcdef.Marshal(want)))), nil, g.Library()))
 	got := must(funcdef.FromGraph(body.Graph, funcdef.Spec{
@@ -78,7 +80,9 @@ func leaky(slope any) *tfpb.FunctionDef {
 	s := op.NewScope()
 	x := op.Placeholder(s, tensor.Float32)
 	y := s.AddOperation(graph.OpSpec{Type: "LeakyRelu", Input: []graph.Input{x}, Attrs: map[string]any{"alpha": slope}})
-	return must(funcdef.FromGraph(s.Graph(), funcdef.Spec{Name: "leaky", AppendHash: true, Inputs: tensors{x}, Outputs: y.Outputs()}))
+	return must(funcdef.FromGraph(s.Graph(), funcdef.Spec{
+		Name: "leaky", AppendHash: true, Inputs: tensors{x}, Outputs: y.Outputs(),
+	}))
 }
 
 func TestHashedNames(t *testing.T) {

@@ -173,8 +173,23 @@ func (g *Graph) colocate(n *Node, with []*Operation) error {
 	return nil
 }
 
-// bytesPerOutput is roughly what the graph keeps for each tensor.
-const bytesPerOutput = 128
+// A part is an output or an attribute. A few bytes of a file can call for any number of either, so a graph may have only
+// so many for each operation, and a reserve.
+const (
+	bytesPerPart = 128
+	partsPerOp   = 64
+	spareParts   = 1 << 21
+)
+
+func (n *Node) parts() int { return len(n.OutTypes) + len(n.Def.GetAttr()) }
+
+func (g *Graph) admitParts(n *Node) error {
+	if limit := spareParts + partsPerOp*len(g.nodes); g.parts+n.parts() > limit {
+		return status.Errorf(status.ResourceExhausted,
+			"the graph would have more than %d outputs and attributes, the limit for %d operations", limit, len(g.nodes))
+	}
+	return budget.Admit(n.parts(), bytesPerPart)
+}
 
 // add completes n and makes it part of the graph.
 func (g *Graph) add(n *Node) error {
@@ -201,7 +216,7 @@ func (g *Graph) add(n *Node) error {
 	if n.FullType == nil {
 		n.FullType = fullType(n)
 	}
-	g.nodes = append(g.nodes, n)
+	g.nodes, g.parts = append(g.nodes, n), g.parts+n.parts()
 	g.byName[n.Name] = n.Op
 	for from, to := range n.sources {
 		link(from, to)
@@ -229,7 +244,7 @@ func (g *Graph) complete(n *Node) (err error) {
 			return err
 		}
 	}
-	if err := budget.Admit(len(n.OutTypes), bytesPerOutput); err != nil {
+	if err := g.admitParts(n); err != nil {
 		return err
 	}
 	return g.infer(n)

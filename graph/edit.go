@@ -31,6 +31,7 @@ func (op *Operation) edit(change func(g *Graph, n *Node) error) error {
 		return op.Wrap(err)
 	}
 	g.publish(&n)
+	g.parts += n.parts() - old.parts()
 	g.edits.Add(1)
 	if !sameFacts(old.Facts, n.Facts) {
 		g.inferAfter(op)

@@ -25,6 +25,7 @@ type Graph struct {
 	byName   map[string]*Operation
 	library  *Library
 	versions Versions
+	parts    int                   // the outputs and declared attributes of all operations
 	calls    *shapeinfer.Functions // made on demand, and dropped when the library changes
 
 	// Snapshots share the first sharedNodes of nodes and, if sharedLibrary is set, the library. A change to either is

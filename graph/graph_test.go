@@ -119,7 +119,8 @@ func TestInspect(t *testing.T) {
 	must(t, err)
 
 	wantEqual(t, ops{split, join}, g.OperationsSince(mark))
-	wantEqual(t, ops{join, nil, join, nil}, ops{g.OperationByID(3), g.OperationByID(4), g.Operation("ConcatV2"), g.Operation("y")})
+	wantEqual(t, ops{join, nil, join, nil},
+		ops{g.OperationByID(3), g.OperationByID(4), g.Operation("ConcatV2"), g.Operation("y")})
 	wantEqual(t, []graph.Consumer{{Op: split, Index: 1}, {Op: join, Index: 1}}, x.Consumers())
 	wantEqual(t, [][]*graph.Operation{{split}, {join}}, [][]*graph.Operation{join.ControlInputs(), split.ControlOutputs()})
 	wantEqual(t, []string{"split:1", "x", "axis", "^split"}, join.NodeDef().Input)
@@ -248,7 +249,8 @@ func TestConcurrentUse(t *testing.T) {
 		wg.Go(func() {
 			for i := range each {
 				op, err := g.AddOperation(graph.OpSpec{Type: "Neg", Name: fmt.Sprint(w, "_", i), Input: inputs{roots[0]}})
-				if err = errors.Join(err, op.AddControlInput(roots[0].Op), op.Output(0).SetShape(tensor.ShapeOf(i))); err != nil {
+				err = errors.Join(err, op.AddControlInput(roots[0].Op), op.Output(0).SetShape(tensor.ShapeOf(i)))
+				if err != nil {
 					t.Error(err)
 				}
 				s := g.Snapshot()

@@ -21,7 +21,8 @@ func chain(t *testing.T, name string, steps ...string) *tfpb.FunctionDef {
 	}`, name)
 	last := "x"
 	for i, step := range steps {
-		text += fmt.Sprintf(`node_def { name: "n%d" op: %q input: %q attr { key: "T" value { type: DT_FLOAT } } }`, i, step, last)
+		text += fmt.Sprintf(`node_def { name: "n%d" op: %q input: %q attr { key: "T" value { type: DT_FLOAT } } }`,
+			i, step, last)
 		last = fmt.Sprintf("n%d:y:0", i)
 	}
 	fn := new(tfpb.FunctionDef)
@@ -37,7 +38,8 @@ func TestLibrary(t *testing.T) {
 	before := g.Library()
 	f.NodeDef[0].Op = "Abs"
 	wantError(t, g.AddFunction(f, nil), status.InvalidArgument, `op "n0": type: got "Abs", want "Neg"`)
-	wantError(t, g.AddFunction(chain(t, "f", "Neg"), chain(t, "other")), status.InvalidArgument, `already has the gradient "df"`)
+	wantError(t, g.AddFunction(chain(t, "f", "Neg"), chain(t, "other")),
+		status.InvalidArgument, `already has the gradient "df"`)
 	wantError(t, g.AddFunction(chain(t, "Neg"), nil), status.InvalidArgument, "the name of an op")
 	wantError(t, g.AddFunction(nil, nil), status.InvalidArgument, "no name")
 	wantError(t, g.RemoveFunction("ff"), status.InvalidArgument, `did you mean "df" or "f"`)

@@ -24,12 +24,13 @@ func (g *Graph) Extend(f func(tx *Tx) error) error {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	tx := &Tx{g, len(g.nodes)}
-	library, versions, done := g.library, g.versions, false
+	library, versions, parts, done := g.library, g.versions, g.parts, false
 	g.sharedLibrary = true
 	defer func() {
 		if !done {
 			tx.dropOperations()
-			g.library, g.versions, g.sharedLibrary, g.calls = library, versions, true, nil
+			g.library, g.sharedLibrary, g.calls = library, true, nil
+			g.versions, g.parts = versions, parts
 		}
 	}()
 	if err := f(tx); err != nil {

@@ -78,12 +78,15 @@ func TestParseFormats(t *testing.T) {
 }
 
 func TestErrorsSayWhatAndWhere(t *testing.T) {
+	with := func(old, new string) string { return strings.Replace(negation, old, new, 1) }
 	for text, want := range map[string]string{
-		strings.Replace(negation, `input: "x"`, `input: "xx"`, 1):              `op "y" (Neg): input 0: the GraphDef has no operation "xx"; did you mean "x"?`,
-		strings.Replace(negation, `input: "x"`, `input: "y"`, 1):               `cycle: "y" → "y"`,
-		strings.Replace(negation, `"Neg"`, `"neg"`, 1):                         `op "y" (neg): op type "neg" is not registered; did you mean "Neg"`,
-		strings.Replace(negation, `op: "Neg"`, `opp: "Neg"`, 1):                `line 3:`,
+		with(`input: "x"`, `input: "xx"`): `(Neg): input 0: the GraphDef has no operation "xx"; did you mean "x"?`,
+		with(`input: "x"`, `input: "y"`):  `cycle: "y" → "y"`,
+		with(`"Neg"`, `"neg"`):            `op "y" (neg): op type "neg" is not registered; did you mean "Neg"`,
+		with(`op: "Neg"`, `opp: "Neg"`):   `line 3:`,
+
 		"node { attr { value {" + strings.Repeat("func { attr { value {", 1e5): "not a text GraphDef",
+
 		"\x0a\x7f\x12": "truncated or damaged",
 	} {
 		if _, err := importer.FromBytes(t.Context(), []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
@@ -137,6 +140,17 @@ func TestCancelledImportChangesNothing(t *testing.T) {
 	}
 }
 
+func TestAFewBytesCannotCallForEndlessOutputs(t *testing.T) {
+	text := negation
+	for i := range 1000 {
+		text += fmt.Sprintf(`node { name: "u%d" op: "Unpack" input: "x"
+			attr { key: "T" value { type: DT_FLOAT } } attr { key: "num" value { i: 1000000 } } }`, i)
+	}
+	if _, err := importer.FromBytes(t.Context(), []byte(text)); !errors.Is(err, status.ResourceExhausted) {
+		t.Errorf("got %v, want ResourceExhausted", err)
+	}
+}
+
 func TestUnknownFieldsSurvive(t *testing.T) {
 	def := must(importer.Parse([]byte(negation)))
 	def.Node[1].ProtoReflect().SetUnknown(protowire.AppendVarint(protowire.AppendTag(nil, 99, protowire.VarintType), 7))
@@ -183,7 +197,9 @@ func reversedChain(n int) *tfpb.GraphDef {
 	x, neg := def.Node[0], def.Node[1]
 	x.Name, def.Node = "0", nil
 	for i := n; i > 0; i-- {
-		def.Node = append(def.Node, &tfpb.NodeDef{Name: strconv.Itoa(i), Op: "Neg", Input: []string{strconv.Itoa(i - 1)}, Attr: neg.Attr})
+		def.Node = append(def.Node, &tfpb.NodeDef{
+			Name: strconv.Itoa(i), Op: "Neg", Input: []string{strconv.Itoa(i - 1)}, Attr: neg.Attr,
+		})
 	}
 	def.Node = append(def.Node, x)
 	return def

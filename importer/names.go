@@ -13,12 +13,15 @@ import (
 // namespace is a set of names, together with the scopes that they lie in: "a/b/c" takes "a" and "a/b" too.
 type namespace map[string]bool
 
+// maxScopeLength keeps a long name with many slashes from taking quadratic time. Longer scopes are not recorded.
+const maxScopeLength = 1 << 10
+
 func newNamespace(names iter.Seq[string]) namespace {
 	taken := namespace{}
 	for name := range names {
 		for name != "" && !taken[name] {
 			taken[name] = true
-			name = name[:max(strings.LastIndexByte(name, '/'), 0)]
+			name = name[:max(strings.LastIndexByte(name[:min(len(name), maxScopeLength)], '/'), 0)]
 		}
 	}
 	return taken

@@ -2,11 +2,13 @@ package importer
 
 import (
 	"bytes"
+	"io"
 	"os"
 	"slices"
 
 	"golang.org/x/text/encoding/unicode"
 	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/internal/budget"
@@ -14,8 +16,11 @@ import (
 	"github.com/weft/weft/status"
 )
 
-// maxNesting is how deep messages may lie within each other, as in TensorFlow.
-const maxNesting = 100
+const (
+	// maxNesting is how deep messages may lie within each other, as in TensorFlow.
+	maxNesting = 100
+	maxStream  = 512 << 20
+)
 
 // Parse reads a GraphDef in protobuf's binary or text format. Text may begin with a byte order mark, for UTF-8 or
 // UTF-16. The result shares no memory with data. A damaged GraphDef is InvalidArgument.
@@ -45,7 +50,11 @@ func ReadFile(path string) (*tfpb.GraphDef, error) {
 	if err := budget.Admit(int(info.Size()), 1); err != nil {
 		return nil, status.Wrapf(err, "%s", path)
 	}
-	data, err := os.ReadFile(path)
+	read := os.ReadFile
+	if !info.Mode().IsRegular() {
+		read = readStream
+	}
+	data, err := read(path)
 	if err != nil {
 		return nil, status.Convert(err)
 	}
@@ -57,8 +66,38 @@ func ReadFile(path string) (*tfpb.GraphDef, error) {
 	return def, status.Wrapf(err, "%s", path)
 }
 
-func unmarshal(data []byte, m proto.Message) error {
-	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(data, m); err != nil {
+// readStream reads a pipe or device, which has no size and may have no end.
+func readStream(path string) ([]byte, error) {
+	f, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer f.Close()
+	limit := min(maxStream, budget.Limit()/4)
+	data, err := io.ReadAll(io.LimitReader(f, limit+1))
+	if int64(len(data)) > limit {
+		return nil, status.Errorf(status.ResourceExhausted,
+			"%s is a stream of more than %d bytes; save it to a file", path, limit)
+	}
+	return data, err
+}
+
+// countFields returns the number of fields at the top level of a message, as far as it is well formed.
+func countFields(data []byte) int {
+	for count := 0; ; count++ {
+		_, _, size := protowire.ConsumeField(data)
+		if size < 0 {
+			return count
+		}
+		data = data[size:]
+	}
+}
+
+func unmarshal(data []byte, def *tfpb.GraphDef) error {
+	if err := budget.Admit(countFields(data), bytesPerNode); err != nil { // an empty node takes two bytes
+		return err
+	}
+	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(data, def); err != nil {
 		return invalid("not a GraphDef, or a truncated or damaged one: %w", err)
 	}
 	return nil

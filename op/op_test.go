@@ -56,7 +56,8 @@ func TestScopeSettings(t *testing.T) {
 	first := op.NoOp(s)
 	inner := s.WithDevice("/job:a/cpu:0").WithControlDependencies(first).WithAttr("_mark", 1).WithDevice("CPU:1")
 	a, b := op.NoOp(inner), op.NoOp(inner.WithDevice("").WithoutControlDependencies())
-	got := fmt.Sprintf("%q %d %d; %q %d", a.Device(), len(a.ControlInputs()), a.Attrs().Int("_mark"), b.Device(), len(b.ControlInputs()))
+	got := fmt.Sprintf("%q %d %d; %q %d",
+		a.Device(), len(a.ControlInputs()), a.Attrs().Int("_mark"), b.Device(), len(b.ControlInputs()))
 	if want := `"/job:a/device:CPU:1" 1 1; "" 0`; got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

@@ -10,7 +10,9 @@ import (
 const MaxTensors = 1 << 20
 
 // IsList reports whether an argument stands for a list of tensors and not a single one.
-func IsList(arg *tfpb.OpDef_ArgDef) bool { return arg.GetNumberAttr() != "" || arg.GetTypeListAttr() != "" }
+func IsList(arg *tfpb.OpDef_ArgDef) bool {
+	return arg.GetNumberAttr() != "" || arg.GetTypeListAttr() != ""
+}
 
 // ArgLen returns the number of tensors that an argument stands for, given an operation's attributes.
 func ArgLen(arg *tfpb.OpDef_ArgDef, attrs Attrs) (int, error) {

@@ -43,7 +43,10 @@ def signatures(library: str) -> list[bytes]:
             part.ClearField("description")
         if op.HasField("deprecation"):
             op.deprecation.ClearField("explanation")
-    return [op.SerializeToString(deterministic=True) for op in sorted(ops.op, key=lambda op: op.name)]
+    return [
+        op.SerializeToString(deterministic=True)
+        for op in sorted(ops.op, key=lambda op: op.name)
+    ]
 
 
 def main() -> None:

@@ -85,7 +85,9 @@ def output(graph: Any, name: str) -> Output:
 
 
 def name_of(op: int) -> str:
-    return str(call("OperationName", ctypes.c_void_p(op), returns=ctypes.c_char_p).decode())
+    return str(
+        call("OperationName", ctypes.c_void_p(op), returns=ctypes.c_char_p).decode()
+    )
 
 
 def import_text(graph: Any, source: str, options: Any) -> Any:
@@ -107,10 +109,20 @@ def static_shapes(graph: Any) -> Json:
     for node_def in export("GraphToGraphDef", graph, graph_pb2.GraphDef()).node:
         op = operation(graph, node_def.name)
         for index in range(call("OperationNumOutputs", op, returns=ctypes.c_int)):
-            rank = call("GraphGetTensorNumDims", graph, Output(op, index), STATUS, returns=ctypes.c_int)
+            rank = call(
+                "GraphGetTensorNumDims",
+                graph,
+                Output(op, index),
+                STATUS,
+                returns=ctypes.c_int,
+            )
             dims = array(ctypes.c_int64, [0] * rank)
             call("GraphGetTensorShape", graph, Output(op, index), dims, rank, STATUS)
-            sizes = ",".join("?" if size < 0 else str(size) for size in dims) if rank >= 0 else "..."
+            sizes = (
+                ",".join("?" if size < 0 else str(size) for size in dims)
+                if rank >= 0
+                else "..."
+            )
             shapes[f"{node_def.name}:{index}"] = f"[{sizes}]"
     return shapes
 
@@ -139,15 +151,27 @@ def import_options(graph: Any, case: Json) -> Any:
 
 
 def import_results(results: Any) -> Json:
-    count, tensors, ops = ctypes.c_int(), ctypes.POINTER(Output)(), ctypes.POINTER(ctypes.c_void_p)()
+    count, tensors, ops = (
+        ctypes.c_int(),
+        ctypes.POINTER(Output)(),
+        ctypes.POINTER(ctypes.c_void_p)(),
+    )
     names, indices = ctypes.POINTER(ctypes.c_char_p)(), ctypes.POINTER(ctypes.c_int)()
 
     def get(name: str, *lists: Any) -> range:
-        call("ImportGraphDefResults" + name, results, ctypes.byref(count), *map(ctypes.byref, lists))
+        call(
+            "ImportGraphDefResults" + name,
+            results,
+            ctypes.byref(count),
+            *map(ctypes.byref, lists),
+        )
         return range(count.value)
 
     return {
-        "tensors": [f"{name_of(tensors[i].op)}:{tensors[i].index}" for i in get("ReturnOutputs", tensors)],
+        "tensors": [
+            f"{name_of(tensors[i].op)}:{tensors[i].index}"
+            for i in get("ReturnOutputs", tensors)
+        ],
         "operations": [name_of(ops[i]) for i in get("ReturnOperations", ops)],
         # Only their number: TensorFlow 2.19 has freed the names by now.
         "missing": len(get("MissingUnusedInputMappings", names, indices)),
@@ -160,20 +184,32 @@ def record_import(case: Json) -> Json:
     if code():
         return case | {"code": code()}
     merged = text(export("GraphToGraphDef", graph, graph_pb2.GraphDef()))
-    return case | {"want": merged, "shapes": static_shapes(graph)} | import_results(results)
+    return (
+        case
+        | {"want": merged, "shapes": static_shapes(graph)}
+        | import_results(results)
+    )
 
 
 def record_function(case: Json) -> Json:
     graph = new_graph(case["graph"])
 
     def tensors(key: str) -> tuple[int, Any]:
-        return len(case.get(key, ())), array(Output, [output(graph, name) for name in case.get(key, ())])
+        return len(case.get(key, ())), array(
+            Output, [output(graph, name) for name in case.get(key, ())]
+        )
 
     def operations(key: str) -> tuple[int, Any]:
-        return len(case.get(key, ())), array(ctypes.c_void_p, [operation(graph, name) for name in case.get(key, ())])
+        return len(case.get(key, ())), array(
+            ctypes.c_void_p, [operation(graph, name) for name in case.get(key, ())]
+        )
 
     def names(key: str) -> Any:
-        return array(ctypes.c_char_p, [name.encode() for name in case[key]]) if key in case else None
+        return (
+            array(ctypes.c_char_p, [name.encode() for name in case[key]])
+            if key in case
+            else None
+        )
 
     function = call(
         "GraphToFunctionWithControlOutputs",
@@ -192,7 +228,11 @@ def record_function(case: Json) -> Json:
     )
     if code():
         return case | {"code": code()}
-    return case | {"want": text(export("FunctionToFunctionDef", function, function_pb2.FunctionDef()))}
+    return case | {
+        "want": text(
+            export("FunctionToFunctionDef", function, function_pb2.FunctionDef())
+        )
+    }
 
 
 FLOAT = "type: DT_FLOAT"
@@ -201,7 +241,9 @@ FLOAT = "type: DT_FLOAT"
 def node(name: str, op: str, *inputs: str, device: str = "", **attrs: str) -> str:
     fields = [f"name: '{name}' op: '{op}'", *(f"input: '{each}'" for each in inputs)]
     fields += [f"device: '{device}'"] if device else []
-    fields += [f"attr {{ key: '{key}' value {{ {value} }} }}" for key, value in attrs.items()]
+    fields += [
+        f"attr {{ key: '{key}' value {{ {value} }} }}" for key, value in attrs.items()
+    ]
     return f"node {{ {' '.join(fields)} }} "
 
 
@@ -230,7 +272,11 @@ def library(name: str = "f", op: str = "Neg") -> str:
 def import_cases() -> dict[str, Json]:
     a, idle = placeholder("a", shape=shape(2)), node("idle", "NoOp")
     pair = a + unary("n", "a", _class="list { s: 'loc:@a' }")
-    base = placeholder("x", shape=shape(2)) + placeholder("i", "type: DT_INT32") + node("first", "NoOp")
+    base = (
+        placeholder("x", shape=shape(2))
+        + placeholder("i", "type: DT_INT32")
+        + node("first", "NoOp")
+    )
     loop = (
         unary("next", "body", op="NextIteration")
         + unary("body", "switch:1")
@@ -244,12 +290,22 @@ def import_cases() -> dict[str, Json]:
     )
     old = node("p", "PlaceholderV2", dtype=FLOAT, shape=shape(2))
     int32, floats = "type: DT_INT32", "list { type: [DT_FLOAT, DT_FLOAT] }"
-    lists = placeholder("i", int32) + node("list", "EmptyTensorList", "i", "i", element_dtype=FLOAT, shape_type=int32)
-    dataset = a + node("data", "TensorDataset", "a", "a", Toutput_types=floats, output_shapes=f"list {{ {shape(2)} }}")
+    lists = placeholder("i", int32) + node(
+        "list", "EmptyTensorList", "i", "i", element_dtype=FLOAT, shape_type=int32
+    )
+    dataset = a + node(
+        "data",
+        "TensorDataset",
+        "a",
+        "a",
+        Toutput_types=floats,
+        output_shapes=f"list {{ {shape(2)} }}",
+    )
     graphs = {
         "empty": "",
         "unordered": unary("n", "a:0", "^idle", "^a", "^a") + idle + a,
-        "defaults": placeholder("m") + unary("product", "m", "m", op="MatMul", newer="i: 1"),
+        "defaults": placeholder("m")
+        + unary("product", "m", "m", op="MatMul", newer="i: 1"),
         "legacy scalar": placeholder("s", shape=shape()) + versions("producer: 21"),
         "scalar": placeholder("s", shape=shape()) + versions("producer: 22"),
         "versions": a + versions("producer: 30 min_consumer: 12 bad_consumers: [9, 3]"),
@@ -259,9 +315,11 @@ def import_cases() -> dict[str, Json]:
         "negative producer": versions("producer: -1"),
         "old op": old + versions("producer: 22"),
         "removed op": old + versions("producer: 23"),
-        "output shapes": placeholder("u", _output_shapes=f"list {{ {shape(-1, 7)} }}") + unary("n", "u"),
+        "output shapes": placeholder("u", _output_shapes=f"list {{ {shape(-1, 7)} }}")
+        + unary("n", "u"),
         "too few output shapes": placeholder("u", _output_shapes="list { }"),
-        "wrong output shapes": a + unary("n", "a", _output_shapes=f"list {{ {shape(3)} }}"),
+        "wrong output shapes": a
+        + unary("n", "a", _output_shapes=f"list {{ {shape(3)} }}"),
         "loop": loop,
         "full types": lists + dataset,
         "call": library() + a + node("c", "f", "a"),
@@ -279,7 +337,9 @@ def import_cases() -> dict[str, Json]:
         "too few inputs": unary("n"),
         "missing attribute": node("a", "Placeholder"),
         "wrong type": base + unary("n", "i"),
-        "wrong shape": a + placeholder("b", shape=shape(3)) + unary("sum", "a", "b", op="AddV2"),
+        "wrong shape": a
+        + placeholder("b", shape=shape(3))
+        + unary("sum", "a", "b", op="AddV2"),
         "cycle": unary("n", "m") + unary("m", "n"),
     }
     mapped = {"base": base, "graph": pair + idle + unary("m", "n", "^idle")}
@@ -289,18 +349,45 @@ def import_cases() -> dict[str, Json]:
         "prefix": {"base": pair, "graph": pair, "prefix": "p"},
         "prefix with a slash": {"graph": loop, "prefix": "p/"},
         "invalid prefix": {"graph": pair, "prefix": "_ p"},
-        "unique prefix": {"base": node("p/a", "NoOp"), "graph": pair, "prefix": "p", "uniquifyPrefix": True},
-        "unique names": {"base": pair, "graph": pair + node("a_1", "NoOp", "^n"), "uniquifyNames": True},
+        "unique prefix": {
+            "base": node("p/a", "NoOp"),
+            "graph": pair,
+            "prefix": "p",
+            "uniquifyPrefix": True,
+        },
+        "unique names": {
+            "base": pair,
+            "graph": pair + node("a_1", "NoOp", "^n"),
+            "uniquifyNames": True,
+        },
         "same function": {"base": library(), "graph": library()},
         "different function": {"base": library(), "graph": library(op="Abs")},
-        "default device": {"graph": a + node("b", "NoOp", device="/cpu:1"), "defaultDevice": "/cpu:0"},
-        "mapping": mapped | {"inputs": {"a": "x"}, "returnTensors": ["a", "m:0"], "returnOperations": ["idle"]},
+        "default device": {
+            "graph": a + node("b", "NoOp", device="/cpu:1"),
+            "defaultDevice": "/cpu:0",
+        },
+        "mapping": mapped
+        | {
+            "inputs": {"a": "x"},
+            "returnTensors": ["a", "m:0"],
+            "returnOperations": ["idle"],
+        },
         "mapping to a wrong type": mapped | {"inputs": {"a": "i"}},
-        "mapping of an absent input": {"base": base, "graph": unary("n", "gone"), "inputs": {"gone": "x"}},
-        "missing mappings": mapped | {"inputs": {"b": "x", "a:3": "x", "m": "x"}, "controls": {"c": "first"}},
+        "mapping of an absent input": {
+            "base": base,
+            "graph": unary("n", "gone"),
+            "inputs": {"gone": "x"},
+        },
+        "missing mappings": mapped
+        | {"inputs": {"b": "x", "a:3": "x", "m": "x"}, "controls": {"c": "first"}},
         "control mapping": mapped | {"controls": {"idle": "first"}},
-        "dependencies": mapped | {"inputs": {"a": "x"}, "dependencies": ["first"], "prefix": "p"},
-        "dependencies of a loop": {"base": base, "graph": loop, "dependencies": ["first"]},
+        "dependencies": mapped
+        | {"inputs": {"a": "x"}, "dependencies": ["first"], "prefix": "p"},
+        "dependencies of a loop": {
+            "base": base,
+            "graph": loop,
+            "dependencies": ["first"],
+        },
         "unknown returned tensor": mapped | {"returnTensors": ["b"]},
         "unknown returned output": mapped | {"returnTensors": ["a:1"]},
         "unknown returned operation": mapped | {"returnOperations": ["b"]},
@@ -310,22 +397,59 @@ def import_cases() -> dict[str, Json]:
 def function_cases() -> dict[str, Json]:
     graph = (
         placeholder("In/X", shape=shape(2), _user_specified_name="s: 'x'")
-        + node("2", "Const", dtype=FLOAT, value="tensor { dtype: DT_FLOAT tensor_shape { } float_val: 2 }")
+        + node(
+            "2",
+            "Const",
+            dtype=FLOAT,
+            value="tensor { dtype: DT_FLOAT tensor_shape { } float_val: 2 }",
+        )
         + unary("sum", "In/X", "2", op="AddV2", device="/cpu:0")
         + unary("parts", "sum", op="Unpack", num="i: 2")
         + node("log", "Timestamp", "^sum", "^In/X")
         + versions()
     )
-    variable = node("v", "VariableV2", dtype=FLOAT, shape=shape()) + unary("n", "v") + versions()
-    generic = placeholder("x") + unary("y", "x", op="LeakyRelu", alpha="placeholder: 'slope'") + versions()
+    variable = (
+        node("v", "VariableV2", dtype=FLOAT, shape=shape())
+        + unary("n", "v")
+        + versions()
+    )
+    generic = (
+        placeholder("x")
+        + unary("y", "x", op="LeakyRelu", alpha="placeholder: 'slope'")
+        + versions()
+    )
     cases: dict[str, Json] = {
-        "whole graph": {"inputs": ["In/X"], "outputs": ["parts:1", "sum", "sum"], "description": "Adds two."},
-        "constant input": {"inputs": ["In/X", "2"], "outputs": ["parts:0"], "outputNames": ["first"]},
-        "chosen body": {"body": ["parts"], "inputs": ["sum"], "outputs": ["parts:0", "parts:1"]},
-        "empty body": {"body": [], "inputs": ["parts:0", "parts:1"], "outputs": ["parts:1", "parts:0"]},
-        "input from the body": {"body": ["parts"], "inputs": ["sum", "parts:0"], "outputs": ["parts:0", "parts:1"]},
+        "whole graph": {
+            "inputs": ["In/X"],
+            "outputs": ["parts:1", "sum", "sum"],
+            "description": "Adds two.",
+        },
+        "constant input": {
+            "inputs": ["In/X", "2"],
+            "outputs": ["parts:0"],
+            "outputNames": ["first"],
+        },
+        "chosen body": {
+            "body": ["parts"],
+            "inputs": ["sum"],
+            "outputs": ["parts:0", "parts:1"],
+        },
+        "empty body": {
+            "body": [],
+            "inputs": ["parts:0", "parts:1"],
+            "outputs": ["parts:1", "parts:0"],
+        },
+        "input from the body": {
+            "body": ["parts"],
+            "inputs": ["sum", "parts:0"],
+            "outputs": ["parts:0", "parts:1"],
+        },
         "control outputs": {"inputs": ["In/X"], "controlOutputs": ["sum", "log"]},
-        "named control output": {"inputs": ["In/X"], "controlOutputs": ["log"], "controlOutputNames": ["done"]},
+        "named control output": {
+            "inputs": ["In/X"],
+            "controlOutputs": ["log"],
+            "controlOutputNames": ["done"],
+        },
         "placeholder attribute": {"graph": generic, "inputs": ["x"], "outputs": ["y"]},
         "reference in the body": {"graph": variable, "outputs": ["n"]},
         "reference input": {"graph": variable, "inputs": ["v"], "outputs": ["n"]},
@@ -375,20 +499,31 @@ def record_built(build: Callable[[], None]) -> Json:
         build()
     graph_def = graph.as_graph_def()
     for node_def in graph_def.node:
-        node_def.attr.pop("_has_manual_control_dependencies", None)  # a note of the Python layer to itself
+        node_def.attr.pop(
+            "_has_manual_control_dependencies", None
+        )  # a note of the Python layer to itself
     return {"want": text(graph_def)}
 
 
 def main() -> None:
     folder = pathlib.Path(sys.argv[1])
     folder.mkdir(parents=True, exist_ok=True)
-    builders = {"layer": build_layer, "lists": build_lists, "placement": build_placement}
+    builders = {
+        "layer": build_layer,
+        "lists": build_lists,
+        "placement": build_placement,
+    }
     for file, records in {
         "imports": {name: record_import(case) for name, case in import_cases().items()},
-        "functions": {name: record_function(case) for name, case in function_cases().items()},
+        "functions": {
+            name: record_function(case) for name, case in function_cases().items()
+        },
         "built": {name: record_built(build) for name, build in builders.items()},
     }.items():
-        lines = (f"{json.dumps(name)}: {json.dumps(record, sort_keys=True)}" for name, record in records.items())
+        lines = (
+            f"{json.dumps(name)}: {json.dumps(record, sort_keys=True)}"
+            for name, record in records.items()
+        )
         (folder / f"{file}.json").write_text("{\n" + ",\n".join(lines) + "\n}\n")
 
 

@@ -15,7 +15,9 @@ import tensorflow as tf
 def main() -> None:
     path, *fetches = sys.argv[1:]
     with tf.Graph().as_default(), tf.compat.v1.Session() as session:
-        tf.import_graph_def(tf.compat.v1.GraphDef.FromString(pathlib.Path(path).read_bytes()), name="")
+        tf.import_graph_def(
+            tf.compat.v1.GraphDef.FromString(pathlib.Path(path).read_bytes()), name=""
+        )
         print(json.dumps([session.run(fetch).ravel().tolist() for fetch in fetches]))
 
 

@@ -64,10 +64,14 @@ func (c *Context) call(f *tfpb.NameAttrList, args []Fact) ([]Fact, error) {
 		fs.funded[name] = true
 		fs.credit += creditPerNode * len(fn.NodeDef)
 	}
+	if fs.credit < len(args) {
+		return nil, nil
+	}
+	fs.credit -= len(args)
 	bodyKey := fnbody.Key(fn, f.Attr)
 	args, key := argumentKey(bodyKey, args)
 	result, ok := fs.results[key]
-	if !ok && fs.credit > 0 {
+	if !ok {
 		fs.active = append(fs.active, name)
 		defer func() { fs.active = fs.active[:len(fs.active)-1] }()
 		if fs.bodies[bodyKey] == nil {
