@@ -2,6 +2,7 @@ package portable
 
 import (
 	"bytes"
+	"errors"
 	"fmt"
 	"go/format"
 	"os"
@@ -98,14 +99,14 @@ func (f *Func) recordRoutine(r Routine, body func(*Func)) {
 		f.emit("MOVD $constants<>(SB), " + constantBase)
 	}
 	if !r.KeepDenormals {
-		f.emit(f.pick("VSTMXCSR 0(SP)\nMOVL 0(SP), AX\nORL $0x8040, AX\nMOVL AX, 4(SP)\nVLDMXCSR 4(SP)",
+		f.emit("%s", f.pick("VSTMXCSR 0(SP)\nMOVL 0(SP), AX\nORL $0x8040, AX\nMOVL AX, 4(SP)\nVLDMXCSR 4(SP)",
 			"MRS FPCR, "+savedMode+"\nORR $0x1000000, "+savedMode+", R0\nMSR R0, FPCR"))
 	}
 	body(f)
 	if !r.KeepDenormals {
-		f.emit(f.pick("VLDMXCSR 0(SP)", "MSR "+savedMode+", FPCR"))
+		f.emit("%s", f.pick("VLDMXCSR 0(SP)", "MSR "+savedMode+", FPCR"))
 	}
-	f.emit(f.pick("VZEROUPPER\nRET", "RET"))
+	f.emit("%s", f.pick("VZEROUPPER\nRET", "RET"))
 }
 
 func (r Routine) assemble(c Case, t Target, constants *pool) (string, error) {
@@ -199,25 +200,39 @@ func writeDispatch(b *bytes.Buffer, r Routine, targets []Target) {
 	b.WriteString("}\n\n")
 }
 
-// Write generates the routines of package pkg for every architecture, in files whose paths start with prefix.
-func Write(pkg, prefix string, routines []Routine) error {
+// generate returns the files that Write writes, by path.
+func generate(pkg, prefix string, routines []Routine) (files map[string][]byte, err error) {
+	files = map[string][]byte{}
 	for arch, targets := range map[string][]Target{"amd64": {AVX512, AVX2}, "arm64": {NEON}, "other": nil} {
-		source, err := goFile(pkg, targets, routines)
-		if err != nil {
-			return err
-		}
-		if err := os.WriteFile(fmt.Sprintf("%s_%s.go", prefix, arch), source, 0o644); err != nil {
-			return err
+		if files[fmt.Sprintf("%s_%s.go", prefix, arch)], err = goFile(pkg, targets, routines); err != nil {
+			return nil, err
 		}
 		for _, t := range targets {
-			if source, err = assemblyFile(t, routines); err != nil {
-				return err
-			}
 			path := fmt.Sprintf("%s_%s_%s.s", prefix, strings.ToLower(string(t)), arch)
-			if err := os.WriteFile(path, source, 0o644); err != nil {
-				return err
+			if files[path], err = assemblyFile(t, routines); err != nil {
+				return nil, err
 			}
 		}
 	}
-	return nil
+	return files, nil
+}
+
+// Write generates the routines of package pkg for every architecture, in files whose paths start with prefix.
+func Write(pkg, prefix string, routines []Routine) error {
+	files, err := generate(pkg, prefix, routines)
+	for path, text := range files {
+		err = errors.Join(err, os.WriteFile(path, text, 0o644))
+	}
+	return err
+}
+
+// Check returns an error if Write would change a file.
+func Check(pkg, prefix string, routines []Routine) error {
+	files, err := generate(pkg, prefix, routines)
+	for path, want := range files {
+		if got, readErr := os.ReadFile(path); readErr != nil || !bytes.Equal(got, want) {
+			err = errors.Join(err, readErr, fmt.Errorf("%s is out of date; run go generate", path))
+		}
+	}
+	return err
 }

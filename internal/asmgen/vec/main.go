@@ -18,9 +18,12 @@ func body(record func(gen)) func(*portable.Func) {
 	return func(f *portable.Func) { record(gen{f}) }
 }
 
+func routines() []portable.Routine {
+	return slices.Concat(elementwise(), reductions(), normalizations(), movements(), masks())
+}
+
 func main() {
-	routines := slices.Concat(elementwise(), reductions(), normalizations(), movements(), masks())
-	if err := portable.Write("vec", "../vec/routines", routines); err != nil {
+	if err := portable.Write("vec", "../vec/routines", routines()); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -30,8 +30,8 @@ func kernel(op string, record func(gen)) portable.Case {
 	return portable.Case{Op: op, Body: func(f *portable.Func) { record(gen{f, f.Arg("args")}) }}
 }
 
-func main() {
-	routine := portable.Routine{Name: "window", Params: "args *windowArgs", Enum: "windowOp", Cases: []portable.Case{
+func routine() portable.Routine {
+	return portable.Routine{Name: "window", Params: "args *windowArgs", Enum: "windowOp", Cases: []portable.Case{
 		kernel("opDepthwise", depthwise),
 		kernel("opInputGrad", inputGrad),
 		kernel("opFilterGrad", filterGrad),
@@ -45,7 +45,10 @@ func main() {
 		kernel("opTile7", func(f gen) { tile(f, 7, 1) }),
 		kernel("opTile7Stride2", func(f gen) { tile(f, 7, 2) }),
 	}}
-	if err := portable.Write("conv", "../conv/window_routines", []portable.Routine{routine}); err != nil {
+}
+
+func main() {
+	if err := portable.Write("conv", "../conv/window_routines", []portable.Routine{routine()}); err != nil {
 		log.Fatal(err)
 	}
 }

@@ -41,7 +41,7 @@ func newLayerNorm(n *kernel.Node) (kernel.Func, error) {
 			width := x.Dim(x.Rank() - 1)
 			for i := 1; i <= 2; i++ {
 				if row := c.In(i); row.Len() != width || row.Rank() > 0 && row.Dim(row.Rank()-1) != width {
-					return args.Invalid("gamma and beta must be rows of %d elements, but one has shape %v", width, row.Shape())
+					return args.Invalid("gamma and beta must be rows of %d, but one has shape %v", width, row.Shape())
 				}
 			}
 		}

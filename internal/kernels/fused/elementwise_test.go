@@ -26,7 +26,8 @@ func vectorStep(t testing.TB, op string, inputs, outputs int, values map[string]
 		t.Fatal(err)
 	}
 	floats := func(n int) []tensor.DType { return slices.Repeat([]tensor.DType{tensor.Float32}, n) }
-	f, err := Kernels().Defs(op)[0].New(&kernel.Node{Attrs: attrs, Op: op, Inputs: floats(inputs), Outputs: floats(outputs)})
+	node := &kernel.Node{Attrs: attrs, Op: op, Inputs: floats(inputs), Outputs: floats(outputs)}
+	f, err := Kernels().Defs(op)[0].New(node)
 	return steptest.New(t, f, floats(outputs)...), err
 }
 
@@ -149,7 +150,8 @@ func TestBadPrograms(t *testing.T) {
 		}
 	}
 	step, _ := testProgram{2, []string{"Mul"}, []int{0, 1}, []int{2}, nil}.step(t)
-	if _, err := step.Run(tensor.Vector[float32](1, 2), tensor.Vector[float32](1, 2, 3)); !errors.Is(err, status.InvalidArgument) {
+	_, err := step.Run(tensor.Vector[float32](1, 2), tensor.Vector[float32](1, 2, 3))
+	if !errors.Is(err, status.InvalidArgument) {
 		t.Errorf("shapes that do not broadcast gave %v, want InvalidArgument", err)
 	}
 }
@@ -171,7 +173,7 @@ func TestVectorOps(t *testing.T) {
 		ins   []*tensor.Dense
 		want  []float32 // nil for InvalidArgument
 	}{
-		{"_WeftActivation", map[string]any{"activation": "HardSwish"}, []*tensor.Dense{x}, []float32{2. / 3, 3, -1. / 3, 0}},
+		{"_WeftActivation", map[string]any{"activation": "Relu6"}, []*tensor.Dense{x}, []float32{1, 3, 0, 0}},
 		{"_WeftLayerNorm", nil, []*tensor.Dense{x, pair(2, 3), pair(0, 1)}, []float32{-2, 4, 2, -2}},
 		{"_WeftLayerNorm", nil, []*tensor.Dense{x, pair(2), pair(0, 1)}, nil},
 		{"_WeftDepthwise", depthwise, []*tensor.Dense{x, filter, pair(1, 2), pair(1, 0)}, []float32{3, 12, -1, -13}},
