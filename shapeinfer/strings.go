@@ -1,10 +1,8 @@
 package shapeinfer
 
 import (
-	"slices"
 	"strings"
 
-	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/tensor"
 )
 
@@ -14,7 +12,7 @@ func stringsRules(r rules) {
 		"StringToHashBucket", "StringToHashBucketFast", "StringToHashBucketStrong", "UnicodeTranscode", "UnicodeScript")
 	r.add(stringFormatShape, "StringFormat")
 	r.add(stringJoinShape, "StringJoin")
-	r.add(reduceJoinShape, "ReduceJoin")
+	r.add(reductionShape, "ReduceJoin")
 	r.add(segmentJoinShape, "UnsortedSegmentJoin")
 	r.add(stringNGramsShape, "StringNGrams")
 	r.add(stringSplitShape, "StringSplit", "StringSplitV2")
@@ -50,32 +48,6 @@ func stringJoinShape(c *Context) {
 		out = tensor.ShapeOf()
 	}
 	c.Set(0, out)
-}
-
-func reduceJoinShape(c *Context) {
-	c.MaxRank(1, 1)
-	in, keep := c.In(0), c.Bool("keep_dims")
-	axes, ok := c.Ints(1)
-	if !ok || in.Rank() < 0 {
-		if keep {
-			c.Set(0, tensor.ShapeOfRank(in.Rank()))
-		}
-		return
-	}
-	for i := range axes {
-		var err error
-		axes[i], err = shapes.Axis(axes[i], in.Rank())
-		c.Check(err)
-	}
-	var dims []int
-	for axis, size := range in.Dims() {
-		if !slices.Contains(axes, axis) {
-			dims = append(dims, size)
-		} else if keep {
-			dims = append(dims, 1)
-		}
-	}
-	c.SetDims(0, dims...)
 }
 
 func segmentJoinShape(c *Context) {
