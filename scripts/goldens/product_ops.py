@@ -51,7 +51,6 @@ def convolutions(r: Recorder) -> None:
     with_gradients(r, [1, 2, 3, 3, 3], [2, 2, 1, 2, 3], strides=[1] * 5, padding="VALID", data_format="NCDHW")
     r.op("Conv2D", input=r.floats(1, 3, 3, 4), filter=r.floats(2, 2, 2, 6).tolist(), **unit)
     r.op("Conv2D", input=r.ints(-9, 9, 1, 3, 3, 2), filter=r.ints(-9, 9, 2, 2, 2, 2), **unit)
-    r.op("Conv2D", input=r.floats(1, 1, 3, 2), filter=r.floats(2, 2, 2, 2), known=False, **unit)
     r.op("Conv", input=r.floats(2, 1, 3, 3, 2), filter=r.floats(2, 2, 2, 2), batch_dims=2, **unit)
     r.op("Conv", input=r.floats(1, 2, 3, 3, 1), filter=r.floats(2, 2, 2, 1, 2), strides=[1] * 5, padding="SAME")
     transposed = {"filter": r.floats(3, 3, 2, 2).tolist(), "strides": [1, 2, 2, 1], "padding": "SAME"}
@@ -59,9 +58,15 @@ def convolutions(r: Recorder) -> None:
 
     for x, w in ([1, 3, 3, 3], [2, 2, 2, 2]), ([1, 3, 3, 4], [2, 2, 2, 3]), ([1, 3, 3, 2], [0, 2, 2, 2]):
         r.op("Conv2D", input=r.floats(*x), filter=r.floats(*w), known=False, **unit)
-    r.op("Conv2DBackpropInput", input_sizes=[1, 6, 3, 2], out_backprop=r.floats(1, 2, 2, 2), known=False, **transposed)
-    r.op("Conv2DBackpropFilter", input=r.floats(1, 3, 3, 2), filter_sizes=[2, 2, 2, 1], out_backprop=r.floats(1, 2, 2, 2),
-         known=False, **unit)  # fmt: skip
+
+    # For float32, oneDNN answers these with a wrong shape or with ABORTED.
+    def doubles(*shape: int) -> np.ndarray:
+        return r.floats(*shape, dtype=np.float64)
+
+    r.op("Conv2D", input=doubles(1, 1, 3, 2), filter=doubles(2, 2, 2, 2), known=False, **unit)
+    bad = {"out_backprop": doubles(1, 2, 2, 2), "known": False, **unit}
+    r.op("Conv2DBackpropInput", input_sizes=[1, 6, 3, 2], filter=doubles(2, 2, 2, 2), **bad)
+    r.op("Conv2DBackpropFilter", input=doubles(1, 3, 3, 2), filter_sizes=[2, 2, 2, 1], **bad)
 
 
 def mirrored(r: Recorder) -> None:
