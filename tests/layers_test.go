@@ -38,12 +38,12 @@ var packageOrder = []string{
 	// the graph and its shapes
 	"graph", "shapeinfer",
 	// kernels
-	"internal/kernels", "internal/variant",
+	"internal/kernels", "internal/features", "internal/kernels/args", "internal/variant",
 	// contracts
 	"kernel", "checkpoint", "internal/sstable", "internal/invoke", "internal/fnbody", "opdef", "device", "files",
 	// arithmetic
 	"internal/einsum", "internal/conv", "internal/gemm", "internal/move", "internal/vec", "internal/par",
-	"internal/shapes", "internal/text", "internal/philox", "internal/num", "internal/isa",
+	"internal/shapes", "internal/text", "internal/philox", "internal/special", "internal/num", "internal/isa",
 	// base
 	"tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/callsite", "status",
 	"proto",
