@@ -1,6 +1,7 @@
 package ir
 
 import (
+	"errors"
 	"maps"
 	"slices"
 	"strconv"
@@ -26,11 +27,19 @@ type sharedBody struct {
 	body  *fnbody.Body
 }
 
+// located is an error that names its node.
+type located struct{ error }
+
+func (l located) Unwrap() error { return l.error }
+
 // add appends a node whose edges are in place, expanding whatever functions it names.
 func (b *builder) add(g *Graph, n *Node) error {
 	label := n.Label()
 	if err := b.expand(g, n); err != nil {
-		return label.Wrap(err)
+		if errors.As(err, new(located)) { // The name of the innermost node starts with those of the calls around it.
+			return err
+		}
+		return located{label.Wrap(err)}
 	}
 	g.Nodes = append(g.Nodes, n)
 	return nil
@@ -319,6 +328,11 @@ func (b *builder) copyBody(g *Graph, body *fnbody.Body, caller *Node, prefix str
 	}
 	for _, i := range roots {
 		must = append(must, &nodes[i])
+	}
+	if len(must) > 0 && slices.ContainsFunc(body.Nodes, func(n fnbody.Node) bool { return n.Op == "Switch" }) {
+		// An effect on a branch that is not taken must not make the whole call dead.
+		trigger := &Node{Name: prefix + "_trigger", Op: "ControlTrigger", Origin: caller.Origin, Control: must}
+		g.Nodes, must = append(g.Nodes, trigger), []*Node{trigger}
 	}
 	return values(body.Rets), must, nil
 }
