@@ -58,15 +58,30 @@ func Strided(dst *tensor.Dense, to int, toStrides []int, src *tensor.Dense, from
 		inner, axes = axes[last], axes[:last]
 	}
 	if last := len(axes) - 1; last >= 0 {
-		// Pairing the inner axis with the one that is contiguous in the source makes a transpose read whole lines.
-		for i, a := range axes {
-			if a.from == 1 {
-				axes[i], axes[last] = axes[last], a
-			}
-		}
+		i := partner(axes, inner)
+		axes[i], axes[last] = axes[last], axes[i]
 		outer, axes = axes[last], axes[:last]
 	}
 	walk(moverFor(dst, src), dst, to, src, from, axes, outer, inner)
+}
+
+// short is the length below which starting a loop costs more than running it.
+const short = 8
+
+// partner picks the axis that makes a plane with the inner one.
+func partner(axes []axis, inner axis) int {
+	best := len(axes) - 1
+	for i, a := range axes {
+		if a.from == 1 {
+			best = i // A transpose then reads whole lines.
+		}
+	}
+	for i := len(axes) - 1; i >= 0 && max(inner.n, axes[best].n) < short; i-- {
+		if axes[i].n > axes[best].n {
+			best = i
+		}
+	}
+	return best
 }
 
 func walk(m mover, dst *tensor.Dense, to int, src *tensor.Dense, from int, axes []axis, outer, inner axis) {
@@ -168,38 +183,68 @@ func (typed[T]) scatter(dst *tensor.Dense, to int, src *tensor.Dense, from int, 
 	}
 }
 
-// tile is how many columns a strided plane copies at a time, so that the lines it reads stay in cache.
-const tile = 32
+// tile is how many columns are copied at a time where a row's elements are further apart than the rows, so that the
+// lines they share stay in cache.
+const tile = 64
 
 func (typed[T]) plane(dst *tensor.Dense, to int, src *tensor.Dense, from int, outer, inner axis) {
 	d, s := elements[T](dst), elements[T](src)
-	if inner.to == 1 && inner.n > 4 && (inner.from == 1 || inner.from == 0) {
+	switch {
+	case inner.to == 1 && inner.from == 1 && inner.n > 4:
 		for i := range outer.n {
-			if row, at := d[to+i*outer.to:][:inner.n], from+i*outer.from; inner.from == 1 {
-				copy(row, s[at:][:inner.n])
-			} else {
-				fill(row, s[at])
-			}
+			copy(d[to+i*outer.to:][:inner.n], s[from+i*outer.from:][:inner.n])
 		}
 		return
-	}
-	for start := 0; start < inner.n; start += tile {
+	case inner.to == 1 && inner.from == 0 && inner.n >= short:
 		for i := range outer.n {
-			at, of := to+i*outer.to+start*inner.to, from+i*outer.from+start*inner.from
-			for range min(tile, inner.n-start) {
-				d[at] = s[of]
-				at, of = at+inner.to, of+inner.from
-			}
+			fill(d[to+i*outer.to:][:inner.n], s[from+i*outer.from])
+		}
+		return
+	case inner.n < min(short, outer.n):
+		outer, inner = inner, outer
+	}
+	width := inner.n
+	if outer.n > 1 && (abs(inner.to) > abs(outer.to) || abs(inner.from) > abs(outer.from)) {
+		width = tile
+	}
+	for start := 0; start < inner.n; start += width {
+		for i := range outer.n {
+			line(d, to+i*outer.to+start*inner.to, s, from+i*outer.from+start*inner.from,
+				axis{min(width, inner.n-start), inner.to, inner.from})
 		}
 	}
 }
 
-// words moves elements of four bytes, which have a vector transpose.
+func abs(n int) int { return max(n, -n) }
+
+// line copies along one axis, which is not empty. Checking both its ends covers the elements between them.
+func line[T any](dst []T, to int, src []T, from int, a axis) {
+	_, _ = &dst[to+(a.n-1)*a.to], &src[from+(a.n-1)*a.from]
+	d, s, size := unsafe.Pointer(&dst[to]), unsafe.Pointer(&src[from]), int(unsafe.Sizeof(dst[0]))
+	dStep, sStep := a.to*size, a.from*size
+	for ; a.n > 2; a.n -= 2 {
+		*(*T)(d), *(*T)(unsafe.Add(d, dStep)) = *(*T)(s), *(*T)(unsafe.Add(s, sStep))
+		d, s = unsafe.Add(d, 2*dStep), unsafe.Add(s, 2*sStep)
+	}
+	if *(*T)(d) = *(*T)(s); a.n == 2 {
+		*(*T)(unsafe.Add(d, dStep)) = *(*T)(unsafe.Add(s, sStep))
+	}
+}
+
+// words moves elements of four bytes, which have a vector transpose and fill.
 type words struct{ typed[float32] }
 
 func (w words) plane(dst *tensor.Dense, to int, src *tensor.Dense, from int, outer, inner axis) {
-	if inner.to == 1 && outer.from == 1 && min(inner.n, outer.n) >= 8 && inner.from >= outer.n && outer.to >= inner.n {
-		vec.Transpose(elements[float32](dst)[to:], outer.to, elements[float32](src)[from:], inner.from, inner.n, outer.n)
+	d, s := elements[float32](dst), elements[float32](src)
+	switch {
+	case inner.to != 1 || inner.n < 16:
+	case outer.from == 1 && outer.n >= 4 && inner.from >= outer.n && outer.to >= inner.n:
+		vec.Transpose(d[to:], outer.to, s[from:], inner.from, inner.n, outer.n)
+		return
+	case inner.from == 0:
+		for i := range outer.n {
+			vec.Fill(d[to+i*outer.to:][:inner.n], s[from+i*outer.from])
+		}
 		return
 	}
 	w.typed.plane(dst, to, src, from, outer, inner)

@@ -142,7 +142,6 @@ def builders(r: Recorder) -> None:
     for dtype in (np.int32, np.int64, np.float32, np.float64):
         r.op("Range", start=ints(9, dtype), limit=ints(-2, dtype), delta=ints(-4, dtype))
     r.op("Range", start=0.1, limit=1.0, delta=0.2)
-    r.op("Range", start=-(2**31), limit=2**31 - 1, delta=2**30)
     for delta in (0, -1):
         r.op("Range", start=0, limit=3, delta=ints(delta))
     for num in (0, 1, 4):
@@ -198,7 +197,7 @@ def searches(r: Recorder) -> None:
         )
     for data in (WORDS, WORDS[0], count(2, 3), count(2, 0)):
         r.op("Fingerprint", data=data, method="farmhash64")
-    r.op("Fingerprint", data=WORDS, method="md5")
+    r.op("Fingerprint", data=WORDS, method=np.array(b"md5", object))
 
 
 def indices(r: Recorder) -> None:

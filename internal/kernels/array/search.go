@@ -1,6 +1,7 @@
 package array
 
 import (
+	"cmp"
 	"math/bits"
 
 	"github.com/weft/weft/internal/kernels/args"
@@ -65,7 +66,7 @@ func toBool(c *kernel.Call) error {
 // where outputs the coordinates of the elements that are not zero, a row for each.
 func where(c *kernel.Call) error {
 	marks, err := truth(c, c.In(0))
-	if err != nil {
+	if err := cmp.Or(err, args.MinRank(c.In(0), "condition", 1)); err != nil {
 		return err
 	}
 	count, dims := 0, c.In(0).Dims()
