@@ -136,13 +136,24 @@ func (n *Node) IsVariable() bool {
 // anonymous is the shared_name with which TensorFlow asks for a new resource at every execution.
 const anonymous = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"
 
-// HasEffect reports whether the node must run, and in its place, whether or not its outputs are read.
-func (n *Node) HasEffect() bool {
+// IsRead reports whether the node gets values from a variable, and does nothing else.
+func (n *Node) IsRead() bool {
+	return n.Op == Deref || n.Op == "ReadVariableOp" || n.Op == "ResourceGather" || n.Op == "ResourceGatherNd"
+}
+
+// MustRun reports whether the node runs even if nothing reads its outputs.
+func (n *Node) MustRun() bool {
+	if n.Bodies != nil {
+		return n.Keep || slices.ContainsFunc(n.Bodies, func(g *Graph) bool { return slices.ContainsFunc(g.Nodes, (*Node).MustRun) })
+	}
+	return n.Keep || n.IsStateful() && !n.IsRead()
+}
+
+// IsStateful reports whether the node may read or change state, so that it has to stay in its place.
+func (n *Node) IsStateful() bool {
 	switch {
-	case n.Op == Deref || n.Op == Call:
+	case n.Op == Deref || n.Op == Call || n.Bodies != nil:
 		return true
-	case n.Bodies != nil:
-		return slices.ContainsFunc(n.Bodies, (*Graph).hasEffect)
 	case n.Def == nil || n.IsVariable():
 		return false
 	}
@@ -170,15 +181,11 @@ type Graph struct {
 	Nodes []*Node
 	Args  []*Node
 	Rets  []Value
-	// Flow is set if the graph needs the dataflow executor. Otherwise it has no control edges: the nodes with effects
-	// all run, in the order of Nodes.
+	// Flow is set if the graph needs the dataflow executor. Otherwise it has no control edges: the order of Nodes is
+	// that of the effects.
 	Flow bool
 	// Blocking is set if a node may wait for something outside the run's own goroutine.
 	Blocking bool
-}
-
-func (g *Graph) hasEffect() bool {
-	return slices.ContainsFunc(g.Nodes, func(n *Node) bool { return n.Keep || n.HasEffect() })
 }
 
 // A Module is everything that one run needs.
@@ -231,7 +238,7 @@ func (g *Graph) Prune() {
 		visit(g.Rets[i].Node)
 	}
 	for _, n := range g.Nodes {
-		if n.Forward == nil && (n.Keep || n.Op == Arg || !g.Flow && n.HasEffect()) {
+		if n.Forward == nil && (n.Keep || n.Op == Arg || !g.Flow && n.MustRun()) {
 			visit(n)
 		}
 	}

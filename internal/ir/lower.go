@@ -47,7 +47,7 @@ func (n *Node) Blocks() bool {
 		return slices.ContainsFunc(n.Bodies, func(g *Graph) bool { return g.Blocking })
 	case n.IsRecv():
 		return true
-	case !n.HasEffect():
+	case !n.IsStateful():
 		return false
 	}
 	def, _ := kernels.Find(n.Op, kernel.CPU, n.Attrs)
@@ -70,7 +70,7 @@ func (g *Graph) Linearize() {
 
 // refInputs tells, for each input of n, whether its signature takes a variable there. It is nil if it takes none.
 func refInputs(n *Node) ([]bool, error) {
-	if n.Def == nil || !n.HasEffect() || n.Bodies != nil {
+	if n.Def == nil || !n.IsStateful() {
 		return nil, nil
 	}
 	types, err := opdef.ArgTypes(n.Def.GetInputArg(), n.Attrs)

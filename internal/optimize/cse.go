@@ -22,7 +22,7 @@ func eliminateCommon(e *editor) {
 	var h maphash.Hash
 	seen := make(map[uint64][]*ir.Node, len(e.Nodes))
 	for _, n := range e.Nodes {
-		if !e.free(n) || n.HasEffect() || n.Bodies != nil || n.IsControlFlow() || len(n.In) == 0 && n.Op != ir.Const {
+		if !e.free(n) || n.IsStateful() || n.IsControlFlow() || len(n.In) == 0 && n.Op != ir.Const {
 			continue
 		}
 		h.Reset()

@@ -55,7 +55,7 @@ func (f *folder) visit(n *ir.Node, free bool) {
 		var err error
 		if n.Facts, err = inferOp(n); err != nil {
 			n.Keep = true
-		} else if free && !n.HasEffect() && !n.IsControlFlow() && !f.fold(n) {
+		} else if free && !n.IsStateful() && !n.IsControlFlow() && !f.fold(n) {
 			f.simplify(n)
 		}
 	}

@@ -42,10 +42,7 @@ func freeze(o *optimizer) {
 	}
 }
 
-func isRead(n *ir.Node) bool {
-	return n.Op == "ReadVariableOp" || n.Op == ir.Deref || n.Op == "ResourceGatherNd" ||
-		n.Op == "ResourceGather" && n.Attrs.Int("batch_dims") == 0
-}
+func isRead(n *ir.Node) bool { return n.IsRead() && n.Attrs.Int("batch_dims") == 0 }
 
 func variableName(n *ir.Node) invoke.Name {
 	return invoke.NameOf(n.Attrs.String("container"), cmp.Or(n.Attrs.String("shared_name"), n.Name))

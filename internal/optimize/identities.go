@@ -1,12 +1,17 @@
 package optimize
 
-import "github.com/weft/weft/internal/ir"
+import (
+	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/tensor"
+)
 
 func isIdentity(n *ir.Node) bool {
 	switch n.Op {
-	case "Identity", "IdentityN", "StopGradient", "PreventGradient", "Snapshot", "PlaceholderWithDefault",
-		"GuaranteeConst", "DeepCopy", "LoopCond":
+	case "Identity", "IdentityN", "StopGradient", "PreventGradient", "Snapshot", "PlaceholderWithDefault", "DeepCopy",
+		"LoopCond":
 		return true
+	case "GuaranteeConst":
+		return n.Out[0] != tensor.Resource
 	}
 	return false
 }

@@ -32,7 +32,7 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 	case n.Op == "Switch" || n.Op == "Enter" || n.Op == "Exit":
 		return slices.Repeat([]shapeinfer.Fact{shapeFact(n.In[0])}, len(n.Out)), nil
 	case len(n.In) == 0 || n.IsControlFlow() || opaque && n.Op != "TensorListStack",
-		n.HasEffect() && !strings.Contains(n.Op, "Random") && n.Op != "TruncatedNormal" && n.Op != "CheckNumerics":
+		n.IsStateful() && !strings.Contains(n.Op, "Random") && n.Op != "TruncatedNormal" && n.Op != "CheckNumerics":
 		return nil, nil
 	}
 	facts, err := shapeinfer.Infer(&shapeinfer.Node{Attrs: n.Attrs, Op: n.Op, Inputs: inputs, Outputs: n.Out})

@@ -38,7 +38,7 @@ func unusedVariables(n *ir.Node, wanted []bool) []bool {
 			variable[arg] = i
 		}
 		for _, inner := range body.Nodes {
-			if inner.Keep || inner.HasEffect() {
+			if inner.MustRun() {
 				stack = append(stack, inner)
 			}
 		}
