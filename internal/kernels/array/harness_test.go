@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	"github.com/weft/weft/internal/invoke"
-
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/tensor"
 )
