@@ -21,5 +21,9 @@ func AvgPool(team *par.Team, w Window, dst, src []float32) error {
 // maximum more than once, the first takes the gradient. No two slices may overlap.
 func MaxPoolGrad(team *par.Team, w Window, dx, x, dy []float32) error {
 	job := windowJob{Window: w, team: team, op: opMaxGrad, in: x[:w.inputSize()], out: dy[:w.outputSize()]}
+	if w.Y.partitions() && w.X.partitions() {
+		job.op, job.inGrad = opMaxGradOnce, dx[:w.inputSize()]
+		return job.gather()
+	}
 	return job.scatter(dx[:w.inputSize()])
 }

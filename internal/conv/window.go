@@ -43,6 +43,11 @@ func (a *WindowAxis) run(at, count, limit int) int {
 	return min((a.In-1-at-(count-1)*a.Dilation)/a.Stride+1, limit)
 }
 
+// partitions reports whether each input is in exactly one window.
+func (a *WindowAxis) partitions() bool {
+	return a.Stride == a.Size && a.Dilation == 1 && a.Pad+a.In <= a.Out*a.Stride
+}
+
 // reach bounds the number of taps inside the input.
 func (a *WindowAxis) reach() int { return max(min(a.Size, a.In), 1) }
 
@@ -93,7 +98,7 @@ func (j *windowJob) Run(_, lo, hi int) {
 	}
 }
 
-// gather runs an operation that writes each output from its window. A work item is a segment of a row.
+// gather runs an operation in which no two output pixels write the same memory. A work item is a segment of a row.
 func (j windowJob) gather() error {
 	if len(j.out) == 0 {
 		return nil
@@ -191,7 +196,7 @@ func (j *windowJob) walk(args *windowArgs, weights []float32, row, lo, hi, chann
 			args.weights = weights[(top*j.X.Size+left)*depth+channel:]
 			args.weightSkip = (j.X.Size - cols) * depth
 		}
-		if j.op == opMaxGrad {
+		if j.inGrad != nil {
 			args.inGrad = j.inGrad[start:]
 		}
 		args.divisor = float32(rows * cols)

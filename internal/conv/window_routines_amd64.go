@@ -17,6 +17,8 @@ func windowAsm(op windowOp, args *windowArgs) {
 			windowOpMaxAVX512(args)
 		case opMaxGrad:
 			windowOpMaxGradAVX512(args)
+		case opMaxGradOnce:
+			windowOpMaxGradOnceAVX512(args)
 		case opAverage:
 			windowOpAverageAVX512(args)
 		case opTile3:
@@ -45,6 +47,8 @@ func windowAsm(op windowOp, args *windowArgs) {
 		windowOpMaxAVX2(args)
 	case opMaxGrad:
 		windowOpMaxGradAVX2(args)
+	case opMaxGradOnce:
+		windowOpMaxGradOnceAVX2(args)
 	case opAverage:
 		windowOpAverageAVX2(args)
 	case opTile3:
@@ -76,6 +80,9 @@ func windowOpMaxAVX512(args *windowArgs)
 
 //go:noescape
 func windowOpMaxGradAVX512(args *windowArgs)
+
+//go:noescape
+func windowOpMaxGradOnceAVX512(args *windowArgs)
 
 //go:noescape
 func windowOpAverageAVX512(args *windowArgs)
@@ -112,6 +119,9 @@ func windowOpMaxAVX2(args *windowArgs)
 
 //go:noescape
 func windowOpMaxGradAVX2(args *windowArgs)
+
+//go:noescape
+func windowOpMaxGradOnceAVX2(args *windowArgs)
 
 //go:noescape
 func windowOpAverageAVX2(args *windowArgs)

@@ -14,6 +14,8 @@ func windowAsm(op windowOp, args *windowArgs) {
 		windowOpMaxNEON(args)
 	case opMaxGrad:
 		windowOpMaxGradNEON(args)
+	case opMaxGradOnce:
+		windowOpMaxGradOnceNEON(args)
 	case opAverage:
 		windowOpAverageNEON(args)
 	case opTile3:
@@ -45,6 +47,9 @@ func windowOpMaxNEON(args *windowArgs)
 
 //go:noescape
 func windowOpMaxGradNEON(args *windowArgs)
+
+//go:noescape
+func windowOpMaxGradOnceNEON(args *windowArgs)
 
 //go:noescape
 func windowOpAverageNEON(args *windowArgs)

@@ -660,10 +660,10 @@ l7:
 	LEAQ 0(R9), R14
 	SUBQ R12, R14
 	ADDQ R13, R14
-	VMOVUPS 0(R14)(DI*4), Y8
-	VMOVUPS 32(R14)(DI*4), Y9
-	VBLENDVPS Y5, Y3, Y7, Y10
-	VBLENDVPS Y6, Y4, Y7, Y11
+	VBLENDVPS Y5, Y3, Y7, Y8
+	VBLENDVPS Y6, Y4, Y7, Y9
+	VMOVUPS 0(R14)(DI*4), Y10
+	VMOVUPS 32(R14)(DI*4), Y11
 	VADDPS Y10, Y8, Y8
 	VADDPS Y11, Y9, Y9
 	VMOVUPS Y8, 0(R14)(DI*4)
@@ -719,8 +719,8 @@ l13:
 	LEAQ 0(R9), R14
 	SUBQ R12, R14
 	ADDQ R13, R14
-	VMOVUPS 0(R14)(DI*4), Y5
-	VBLENDVPS Y3, Y2, Y4, Y6
+	VBLENDVPS Y3, Y2, Y4, Y5
+	VMOVUPS 0(R14)(DI*4), Y6
 	VADDPS Y6, Y5, Y5
 	VMOVUPS Y5, 0(R14)(DI*4)
 	VBLENDVPS Y3, Y4, Y2, Y3
@@ -770,9 +770,198 @@ l18:
 	LEAQ 0(R8), R13
 	SUBQ R11, R13
 	ADDQ R12, R13
-	VMASKMOVPS 0(R13)(DI*4), Y0, Y5
-	VBLENDVPS Y3, Y2, Y4, Y6
+	VBLENDVPS Y3, Y2, Y4, Y5
+	VMASKMOVPS 0(R13)(DI*4), Y0, Y6
 	VADDPS Y6, Y5, Y5
+	VMASKMOVPS Y5, Y0, 0(R13)(DI*4)
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVAPS Y3, Y2
+	MOVQ windowArgs_colStep(AX), R11
+	LEAQ (R8)(R11*4), R8
+	DECQ R10
+	JNE l18
+	MOVQ windowArgs_rowSkip(AX), R10
+	LEAQ (R8)(R10*4), R8
+	DECQ R9
+	JNE l17
+l14:
+	MOVQ windowArgs_pixelStep(AX), DI
+	LEAQ (BX)(DI*4), BX
+	MOVQ windowArgs_depth(AX), DI
+	LEAQ (CX)(DI*4), CX
+	DECQ SI
+	JNE l1
+	VLDMXCSR 0(SP)
+	VZEROUPPER
+	RET
+
+// func windowOpMaxGradOnceAVX2(args *windowArgs)
+TEXT ·windowOpMaxGradOnceAVX2(SB), NOSPLIT, $8-8
+	VSTMXCSR 0(SP)
+	MOVL 0(SP), AX
+	ORL $0x8040, AX
+	MOVL AX, 4(SP)
+	VLDMXCSR 4(SP)
+	MOVQ args+0(FP), AX
+	MOVQ windowArgs_in(AX), BX
+	MOVQ windowArgs_out(AX), CX
+	MOVQ windowArgs_channels(AX), DX
+	LEAQ 0(DX), SI
+	ANDQ $7, SI
+	LEAQ constants<>+32(SB), DI
+	NEGQ SI
+	LEAQ (DI)(SI*4), DI
+	VMOVUPS (DI), Y0
+	MOVQ windowArgs_pixels(AX), SI
+l1:
+	MOVQ $0, DI
+	LEAQ -16(DX), R8
+	CMPQ DI, R8
+	JGT l2
+l3:
+	VBROADCASTSS constants<>+68(SB), Y1
+	VMOVAPS Y1, Y2
+	LEAQ 0(BX), R9
+	MOVQ windowArgs_rows(AX), R10
+l4:
+	MOVQ windowArgs_cols(AX), R11
+l5:
+	VMOVUPS 0(R9)(DI*4), Y3
+	VMOVUPS 32(R9)(DI*4), Y4
+	VMAXPS Y2, Y3, Y3
+	VMAXPS Y1, Y4, Y4
+	VMOVAPS Y3, Y2
+	VMOVAPS Y4, Y1
+	MOVQ windowArgs_colStep(AX), R12
+	LEAQ (R9)(R12*4), R9
+	DECQ R11
+	JNE l5
+	MOVQ windowArgs_rowSkip(AX), R11
+	LEAQ (R9)(R11*4), R9
+	DECQ R10
+	JNE l4
+	VMOVUPS 0(CX)(DI*4), Y3
+	VMOVUPS 32(CX)(DI*4), Y4
+	LEAQ 0(BX), R9
+	MOVQ windowArgs_rows(AX), R10
+l6:
+	MOVQ windowArgs_cols(AX), R11
+l7:
+	VMOVUPS 0(R9)(DI*4), Y5
+	VMOVUPS 32(R9)(DI*4), Y6
+	VCMPPS $0, Y2, Y5, Y5
+	VCMPPS $0, Y1, Y6, Y6
+	VXORPS Y7, Y7, Y7
+	MOVQ windowArgs_in(AX), R12
+	MOVQ windowArgs_inGrad(AX), R13
+	LEAQ 0(R9), R14
+	SUBQ R12, R14
+	ADDQ R13, R14
+	VBLENDVPS Y5, Y3, Y7, Y8
+	VBLENDVPS Y6, Y4, Y7, Y9
+	VMOVUPS Y8, 0(R14)(DI*4)
+	VMOVUPS Y9, 32(R14)(DI*4)
+	VBLENDVPS Y5, Y7, Y3, Y5
+	VBLENDVPS Y6, Y7, Y4, Y6
+	VMOVAPS Y5, Y3
+	VMOVAPS Y6, Y4
+	MOVQ windowArgs_colStep(AX), R12
+	LEAQ (R9)(R12*4), R9
+	DECQ R11
+	JNE l7
+	MOVQ windowArgs_rowSkip(AX), R11
+	LEAQ (R9)(R11*4), R9
+	DECQ R10
+	JNE l6
+	ADDQ $16, DI
+	CMPQ DI, R8
+	JLE l3
+l2:
+	LEAQ -8(DX), R8
+	CMPQ DI, R8
+	JGT l8
+l9:
+	VBROADCASTSS constants<>+68(SB), Y1
+	LEAQ 0(BX), R9
+	MOVQ windowArgs_rows(AX), R10
+l10:
+	MOVQ windowArgs_cols(AX), R11
+l11:
+	VMOVUPS 0(R9)(DI*4), Y2
+	VMAXPS Y1, Y2, Y2
+	VMOVAPS Y2, Y1
+	MOVQ windowArgs_colStep(AX), R12
+	LEAQ (R9)(R12*4), R9
+	DECQ R11
+	JNE l11
+	MOVQ windowArgs_rowSkip(AX), R11
+	LEAQ (R9)(R11*4), R9
+	DECQ R10
+	JNE l10
+	VMOVUPS 0(CX)(DI*4), Y2
+	LEAQ 0(BX), R9
+	MOVQ windowArgs_rows(AX), R10
+l12:
+	MOVQ windowArgs_cols(AX), R11
+l13:
+	VMOVUPS 0(R9)(DI*4), Y3
+	VCMPPS $0, Y1, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ windowArgs_in(AX), R12
+	MOVQ windowArgs_inGrad(AX), R13
+	LEAQ 0(R9), R14
+	SUBQ R12, R14
+	ADDQ R13, R14
+	VBLENDVPS Y3, Y2, Y4, Y5
+	VMOVUPS Y5, 0(R14)(DI*4)
+	VBLENDVPS Y3, Y4, Y2, Y3
+	VMOVAPS Y3, Y2
+	MOVQ windowArgs_colStep(AX), R12
+	LEAQ (R9)(R12*4), R9
+	DECQ R11
+	JNE l13
+	MOVQ windowArgs_rowSkip(AX), R11
+	LEAQ (R9)(R11*4), R9
+	DECQ R10
+	JNE l12
+	ADDQ $8, DI
+	CMPQ DI, R8
+	JLE l9
+l8:
+	CMPQ DI, DX
+	JGE l14
+	VBROADCASTSS constants<>+68(SB), Y1
+	LEAQ 0(BX), R8
+	MOVQ windowArgs_rows(AX), R9
+l15:
+	MOVQ windowArgs_cols(AX), R10
+l16:
+	VMASKMOVPS 0(R8)(DI*4), Y0, Y2
+	VMAXPS Y1, Y2, Y2
+	VMOVAPS Y2, Y1
+	MOVQ windowArgs_colStep(AX), R11
+	LEAQ (R8)(R11*4), R8
+	DECQ R10
+	JNE l16
+	MOVQ windowArgs_rowSkip(AX), R10
+	LEAQ (R8)(R10*4), R8
+	DECQ R9
+	JNE l15
+	VMASKMOVPS 0(CX)(DI*4), Y0, Y2
+	LEAQ 0(BX), R8
+	MOVQ windowArgs_rows(AX), R9
+l17:
+	MOVQ windowArgs_cols(AX), R10
+l18:
+	VMASKMOVPS 0(R8)(DI*4), Y0, Y3
+	VCMPPS $0, Y1, Y3, Y3
+	VXORPS Y4, Y4, Y4
+	MOVQ windowArgs_in(AX), R11
+	MOVQ windowArgs_inGrad(AX), R12
+	LEAQ 0(R8), R13
+	SUBQ R11, R13
+	ADDQ R12, R13
+	VBLENDVPS Y3, Y2, Y4, Y5
 	VMASKMOVPS Y5, Y0, 0(R13)(DI*4)
 	VBLENDVPS Y3, Y4, Y2, Y3
 	VMOVAPS Y3, Y2

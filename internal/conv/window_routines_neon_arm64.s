@@ -773,19 +773,19 @@ l7:
 	ADD $0, R7, R12
 	SUB R10, R12
 	ADD R11, R12
+	VMOV V8.B16, V13.B16
+	WORD $0x6e6c1c8d // bsl v13, v4, v12
+	VMOV V9.B16, V14.B16
+	WORD $0x6e6c1cae // bsl v14, v5, v12
+	VMOV V10.B16, V15.B16
+	WORD $0x6e6c1ccf // bsl v15, v6, v12
+	VMOV V11.B16, V16.B16
+	WORD $0x6e6c1cf0 // bsl v16, v7, v12
 	ADD R5<<2, R12, R26
-	FMOVQ 0(R26), F13
-	FMOVQ 16(R26), F14
-	FMOVQ 32(R26), F15
-	FMOVQ 48(R26), F16
-	VMOV V8.B16, V17.B16
-	WORD $0x6e6c1c91 // bsl v17, v4, v12
-	VMOV V9.B16, V18.B16
-	WORD $0x6e6c1cb2 // bsl v18, v5, v12
-	VMOV V10.B16, V19.B16
-	WORD $0x6e6c1cd3 // bsl v19, v6, v12
-	VMOV V11.B16, V20.B16
-	WORD $0x6e6c1cf4 // bsl v20, v7, v12
+	FMOVQ 0(R26), F17
+	FMOVQ 16(R26), F18
+	FMOVQ 32(R26), F19
+	FMOVQ 48(R26), F20
 	WORD $0x4e31d5ad // fadd v13, v13, v17
 	WORD $0x4e32d5ce // fadd v14, v14, v18
 	WORD $0x4e33d5ef // fadd v15, v15, v19
@@ -853,10 +853,10 @@ l13:
 	ADD $0, R7, R12
 	SUB R10, R12
 	ADD R11, R12
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631c24 // bsl v4, v1, v3
 	ADD R5<<2, R12, R26
-	FMOVQ 0(R26), F4
-	VMOV V2.B16, V5.B16
-	WORD $0x6e631c25 // bsl v5, v1, v3
+	FMOVQ 0(R26), F5
 	WORD $0x4e25d484 // fadd v4, v4, v5
 	ADD R5<<2, R12, R26
 	FMOVQ F4, 0(R26)
@@ -922,15 +922,258 @@ l18:
 	ADD $0, R6, R11
 	SUB R9, R11
 	ADD R10, R11
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631c24 // bsl v4, v1, v3
 	ADD R5<<2, R11, R26
-	FMOVS.P 4(R26), F4
+	FMOVS.P 4(R26), F5
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V4.S[1]
+	VLD1.P 4(R26), V5.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V4.S[2]
-	VMOV V2.B16, V5.B16
-	WORD $0x6e631c25 // bsl v5, v1, v3
+	VLD1.P 4(R26), V5.S[2]
 	WORD $0x4e25d484 // fadd v4, v4, v5
+	ADD R5<<2, R11, R26
+	FMOVS.P F4, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V4.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V4.S[2], 4(R26)
+	WORD $0x6e611c62 // bsl v2, v3, v1
+	VMOV V2.B16, V1.B16
+	MOVD windowArgs_colStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l18
+	MOVD windowArgs_rowSkip(R0), R8
+	ADD R8<<2, R6, R6
+	SUBS $1, R7
+	BNE l17
+l14:
+	MOVD windowArgs_pixelStep(R0), R5
+	ADD R5<<2, R1, R1
+	MOVD windowArgs_depth(R0), R5
+	ADD R5<<2, R2, R2
+	SUBS $1, R4
+	BNE l1
+	MSR R24, FPCR
+	RET
+
+// func windowOpMaxGradOnceNEON(args *windowArgs)
+TEXT ·windowOpMaxGradOnceNEON(SB), NOSPLIT, $0-8
+	MOVD $constants<>(SB), R25
+	MRS FPCR, R24
+	ORR $0x1000000, R24, R0
+	MSR R0, FPCR
+	MOVD args+0(FP), R0
+	MOVD windowArgs_in(R0), R1
+	MOVD windowArgs_out(R0), R2
+	MOVD windowArgs_channels(R0), R3
+	ADD $0, R3, R4
+	AND $3, R4
+	ADD $16, R25, R5
+	NEG R4, R4
+	ADD R4<<2, R5, R5
+	FMOVQ (R5), F0
+	MOVD windowArgs_pixels(R0), R4
+l1:
+	MOVD $0, R5
+	ADD $-16, R3, R6
+	CMP R6, R5
+	BGT l2
+l3:
+	FMOVQ 48(R25), F0
+	VMOV V0.B16, V1.B16
+	VMOV V0.B16, V2.B16
+	VMOV V0.B16, V3.B16
+	ADD $0, R1, R7
+	MOVD windowArgs_rows(R0), R8
+l4:
+	MOVD windowArgs_cols(R0), R9
+l5:
+	ADD R5<<2, R7, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	WORD $0x4e21c484 // fmaxnm v4, v4, v1
+	WORD $0x4e22c4a5 // fmaxnm v5, v5, v2
+	WORD $0x4e23c4c6 // fmaxnm v6, v6, v3
+	WORD $0x4e20c4e7 // fmaxnm v7, v7, v0
+	VMOV V4.B16, V1.B16
+	VMOV V5.B16, V2.B16
+	VMOV V6.B16, V3.B16
+	VMOV V7.B16, V0.B16
+	MOVD windowArgs_colStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l5
+	MOVD windowArgs_rowSkip(R0), R9
+	ADD R9<<2, R7, R7
+	SUBS $1, R8
+	BNE l4
+	ADD R5<<2, R2, R26
+	FMOVQ 0(R26), F4
+	FMOVQ 16(R26), F5
+	FMOVQ 32(R26), F6
+	FMOVQ 48(R26), F7
+	ADD $0, R1, R7
+	MOVD windowArgs_rows(R0), R8
+l6:
+	MOVD windowArgs_cols(R0), R9
+l7:
+	ADD R5<<2, R7, R26
+	FMOVQ 0(R26), F8
+	FMOVQ 16(R26), F9
+	FMOVQ 32(R26), F10
+	FMOVQ 48(R26), F11
+	WORD $0x4e21e508 // fcmeq v8, v8, v1
+	WORD $0x4e22e529 // fcmeq v9, v9, v2
+	WORD $0x4e23e54a // fcmeq v10, v10, v3
+	WORD $0x4e20e56b // fcmeq v11, v11, v0
+	VEOR V12.B16, V12.B16, V12.B16
+	MOVD windowArgs_in(R0), R10
+	MOVD windowArgs_inGrad(R0), R11
+	ADD $0, R7, R12
+	SUB R10, R12
+	ADD R11, R12
+	VMOV V8.B16, V13.B16
+	WORD $0x6e6c1c8d // bsl v13, v4, v12
+	VMOV V9.B16, V14.B16
+	WORD $0x6e6c1cae // bsl v14, v5, v12
+	VMOV V10.B16, V15.B16
+	WORD $0x6e6c1ccf // bsl v15, v6, v12
+	VMOV V11.B16, V16.B16
+	WORD $0x6e6c1cf0 // bsl v16, v7, v12
+	ADD R5<<2, R12, R26
+	FMOVQ F13, 0(R26)
+	FMOVQ F14, 16(R26)
+	FMOVQ F15, 32(R26)
+	FMOVQ F16, 48(R26)
+	WORD $0x6e641d88 // bsl v8, v12, v4
+	WORD $0x6e651d89 // bsl v9, v12, v5
+	WORD $0x6e661d8a // bsl v10, v12, v6
+	WORD $0x6e671d8b // bsl v11, v12, v7
+	VMOV V8.B16, V4.B16
+	VMOV V9.B16, V5.B16
+	VMOV V10.B16, V6.B16
+	VMOV V11.B16, V7.B16
+	MOVD windowArgs_colStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l7
+	MOVD windowArgs_rowSkip(R0), R9
+	ADD R9<<2, R7, R7
+	SUBS $1, R8
+	BNE l6
+	ADD $16, R5
+	CMP R6, R5
+	BLE l3
+l2:
+	ADD $-4, R3, R6
+	CMP R6, R5
+	BGT l8
+l9:
+	FMOVQ 48(R25), F0
+	ADD $0, R1, R7
+	MOVD windowArgs_rows(R0), R8
+l10:
+	MOVD windowArgs_cols(R0), R9
+l11:
+	ADD R5<<2, R7, R26
+	FMOVQ 0(R26), F1
+	WORD $0x4e20c421 // fmaxnm v1, v1, v0
+	VMOV V1.B16, V0.B16
+	MOVD windowArgs_colStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l11
+	MOVD windowArgs_rowSkip(R0), R9
+	ADD R9<<2, R7, R7
+	SUBS $1, R8
+	BNE l10
+	ADD R5<<2, R2, R26
+	FMOVQ 0(R26), F1
+	ADD $0, R1, R7
+	MOVD windowArgs_rows(R0), R8
+l12:
+	MOVD windowArgs_cols(R0), R9
+l13:
+	ADD R5<<2, R7, R26
+	FMOVQ 0(R26), F2
+	WORD $0x4e20e442 // fcmeq v2, v2, v0
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD windowArgs_in(R0), R10
+	MOVD windowArgs_inGrad(R0), R11
+	ADD $0, R7, R12
+	SUB R10, R12
+	ADD R11, R12
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631c24 // bsl v4, v1, v3
+	ADD R5<<2, R12, R26
+	FMOVQ F4, 0(R26)
+	WORD $0x6e611c62 // bsl v2, v3, v1
+	VMOV V2.B16, V1.B16
+	MOVD windowArgs_colStep(R0), R10
+	ADD R10<<2, R7, R7
+	SUBS $1, R9
+	BNE l13
+	MOVD windowArgs_rowSkip(R0), R9
+	ADD R9<<2, R7, R7
+	SUBS $1, R8
+	BNE l12
+	ADD $4, R5
+	CMP R6, R5
+	BLE l9
+l8:
+	CMP R3, R5
+	BGE l14
+	FMOVQ 48(R25), F0
+	ADD $0, R1, R6
+	MOVD windowArgs_rows(R0), R7
+l15:
+	MOVD windowArgs_cols(R0), R8
+l16:
+	ADD R5<<2, R6, R26
+	FMOVS.P 4(R26), F1
+	TBZ $1, R3, 4(PC)
+	VLD1.P 4(R26), V1.S[1]
+	TBZ $0, R3, 2(PC)
+	VLD1.P 4(R26), V1.S[2]
+	WORD $0x4e20c421 // fmaxnm v1, v1, v0
+	VMOV V1.B16, V0.B16
+	MOVD windowArgs_colStep(R0), R9
+	ADD R9<<2, R6, R6
+	SUBS $1, R8
+	BNE l16
+	MOVD windowArgs_rowSkip(R0), R8
+	ADD R8<<2, R6, R6
+	SUBS $1, R7
+	BNE l15
+	ADD R5<<2, R2, R26
+	FMOVS.P 4(R26), F1
+	TBZ $1, R3, 4(PC)
+	VLD1.P 4(R26), V1.S[1]
+	TBZ $0, R3, 2(PC)
+	VLD1.P 4(R26), V1.S[2]
+	ADD $0, R1, R6
+	MOVD windowArgs_rows(R0), R7
+l17:
+	MOVD windowArgs_cols(R0), R8
+l18:
+	ADD R5<<2, R6, R26
+	FMOVS.P 4(R26), F2
+	TBZ $1, R3, 4(PC)
+	VLD1.P 4(R26), V2.S[1]
+	TBZ $0, R3, 2(PC)
+	VLD1.P 4(R26), V2.S[2]
+	WORD $0x4e20e442 // fcmeq v2, v2, v0
+	VEOR V3.B16, V3.B16, V3.B16
+	MOVD windowArgs_in(R0), R9
+	MOVD windowArgs_inGrad(R0), R10
+	ADD $0, R6, R11
+	SUB R9, R11
+	ADD R10, R11
+	VMOV V2.B16, V4.B16
+	WORD $0x6e631c24 // bsl v4, v1, v3
 	ADD R5<<2, R11, R26
 	FMOVS.P F4, 4(R26)
 	TBZ $1, R3, 4(PC)

@@ -36,6 +36,7 @@ func windowCases() []Window {
 	cases := []Window{
 		{1, 1030, windowAxis(3, 3, 1, 1, 1, 1), windowAxis(59, 3, 1, 1, 1, 1)}, // several segments a row
 		{1, 5, windowAxis(21, 3, 1, 2, 1, 1), windowAxis(300, 5, 2, 1, 2, 2)},  // several bands
+		{2, 83, windowAxis(6, 2, 2, 1, 0, 0), windowAxis(7, 3, 3, 1, 1, 1)},    // windows that partition the input
 		{2, 3, windowAxis(2, 3, 1, 1, 4, 4), windowAxis(2, 3, 1, 1, 20, 20)},   // windows wholly in the padding
 		{2, 3, windowAxis(0, 1, 1, 1, 1, 1), windowAxis(4, 3, 1, 1, 1, 1)},
 		{0, 3, windowAxis(4, 3, 1, 1, 1, 1), windowAxis(4, 3, 1, 1, 1, 1)},
@@ -174,5 +175,25 @@ func BenchmarkDepthwise(b *testing.B) {
 				}
 			}
 		})
+	}
+}
+
+func BenchmarkMaxPool(b *testing.B) {
+	for _, c := range [][3]int{{32, 32, 32}, {32, 8, 128}, {2, 32, 32}} {
+		axis := windowAxis(c[1], 2, 2, 1, 0, 0)
+		w, r := Window{c[0], c[2], axis, axis}, rand.New(rand.NewPCG(5, 5))
+		x, y, dx := windowValues(r, w.inputSize()), windowValues(r, w.outputSize()), make([]float32, w.inputSize())
+		for name, f := range map[string]func(*par.Team) error{
+			"forward":  func(team *par.Team) error { return MaxPool(team, w, y, x) },
+			"gradient": func(team *par.Team) error { return MaxPoolGrad(team, w, dx, x, y) },
+		} {
+			b.Run(fmt.Sprintf("%s/batch=%d/size=%d/depth=%d", name, c[0], c[1], c[2]), func(b *testing.B) {
+				for team := new(par.Team); b.Loop(); {
+					if err := f(team); err != nil {
+						b.Fatal(err)
+					}
+				}
+			})
+		}
 	}
 }

@@ -11,12 +11,13 @@ import (
 type windowOp uint8
 
 const (
-	opDepthwise  windowOp = iota // out = epilogue(Σ in·weights)
-	opInputGrad                  // in += out·weights
-	opFilterGrad                 // weights += out·in
-	opMax                        // out = max in
-	opMaxGrad                    // inGrad += out, where in first has its maximum
-	opAverage                    // out = Σ in / divisor
+	opDepthwise   windowOp = iota // out = epilogue(Σ in·weights)
+	opInputGrad                   // in += out·weights
+	opFilterGrad                  // weights += out·in
+	opMax                         // out = max in
+	opMaxGrad                     // inGrad += out, where in first has its maximum
+	opMaxGradOnce                 // the same, but sets all of a window of inGrad
+	opAverage                     // out = Σ in / divisor
 
 	// These are opDepthwise for a tile, by the window's width and stride. They exist only in assembly.
 	opTile3
@@ -101,6 +102,9 @@ func (op windowOp) applyGo(a *windowArgs, in, out, channel int) {
 				a.weights[w] += a.out[out] * x
 			case opAverage:
 				sum += x
+			case opMaxGradOnce:
+				a.inGrad[in] = 0
+				fallthrough
 			default:
 				if x > best || x == best && bestAt < 0 {
 					best, bestAt = x, in
@@ -117,7 +121,7 @@ func (op windowOp) applyGo(a *windowArgs, in, out, channel int) {
 		a.out[out] = vec.Flush(sum / a.divisor)
 	case op == opMax:
 		a.out[out] = max(best, -math.MaxFloat32)
-	case op == opMaxGrad && bestAt >= 0:
+	case bestAt >= 0:
 		a.inGrad[bestAt] += a.out[out]
 	}
 }

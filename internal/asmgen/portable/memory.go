@@ -290,3 +290,11 @@ func (s Step) StoreBytes(p *Reg, x V) {
 		}
 	}
 }
+
+// Prefetch asks for the step's cache line of the array at p, which need not be valid. It does nothing on targets whose
+// vectors are shorter than a line, since they would ask several times.
+func (s Step) Prefetch(p *Reg) {
+	if s.f.Target == AVX512 {
+		s.f.emit("PREFETCHT0 %s", s.locate(p, 4)[0])
+	}
+}

@@ -36,7 +36,8 @@ func routine() portable.Routine {
 		kernel("opInputGrad", inputGrad),
 		kernel("opFilterGrad", filterGrad),
 		kernel("opMax", maxPool),
-		kernel("opMaxGrad", maxPoolGrad),
+		kernel("opMaxGrad", func(f gen) { maxPoolGrad(f, true) }),
+		kernel("opMaxGradOnce", func(f gen) { maxPoolGrad(f, false) }),
 		kernel("opAverage", averagePool),
 		kernel("opTile3", func(f gen) { tile(f, 3, 1) }),
 		kernel("opTile3Stride2", func(f gen) { tile(f, 3, 2) }),
@@ -134,13 +135,17 @@ func maxPool(f gen) {
 }
 
 // maxPoolGrad hands each gradient to the first tap that holds the maximum, and zero to the later ones.
-func maxPoolGrad(f gen) {
+func maxPoolGrad(f gen, accumulate bool) {
 	f.eachPixel(func(at portable.Step, in, out *Reg) {
 		best, grad := f.largest(at, in, math.Inf(-1)), at.Load(out)
 		f.eachTap(in, false, func(x, _ *Reg) {
 			hit, zero := f.Equal(at.Load(x), best), f.Const(0)
 			dx := f.Rebase(x, f.field("in"), f.field("inGrad"))
-			at.Store(dx, f.Add(at.Load(dx), f.Select(hit, grad, zero)))
+			share := f.Select(hit, grad, zero)
+			if accumulate {
+				share = f.Add(share, at.Load(dx))
+			}
+			at.Store(dx, share)
 			f.Set(grad, f.Select(hit, zero, grad))
 		})
 	})
@@ -171,6 +176,17 @@ func tile(f gen, width, stride int) {
 				tileRow{f, at, sums, depth, columns, stride}.accumulate(row, w, width)
 				f.Advance(row, f.field("rowStep"))
 			})
+			if f.Target == portable.AVX512 {
+				// The processor's own prefetcher does not follow the short runs of a stack.
+				for range stride {
+					x := f.Plus(row, 0)
+					for range (tilePixels-1)*stride + width {
+						at.Prefetch(x)
+						f.Advance(x, depth)
+					}
+					f.Advance(row, f.field("rowStep"))
+				}
+			}
 			results, out, wanted := f.finish(at, sums), f.field("out"), f.field("pixelMask")
 			f.Advance(out, f.field("outOffset"))
 			for p := range tilePixels {
