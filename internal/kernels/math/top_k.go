@@ -63,6 +63,19 @@ func (r ranking) sift(heap []int, at int) {
 	heap[at] = moving
 }
 
+// replaceRoot pops the heap, then pushes position i.
+func (r ranking) replaceRoot(heap []int, i int) {
+	at := len(heap) - 1
+	if at > 0 {
+		heap[0] = heap[at]
+		r.sift(heap[:at], 0)
+	}
+	for ; at > 0 && r.compare(i, heap[(at-1)/2]) > 0; at = (at - 1) / 2 {
+		heap[at] = heap[(at-1)/2]
+	}
+	heap[at] = i
+}
+
 // best returns the k first positions, using room, which has k+1 elements. They are a heap whose root ranks last, or
 // in their own order if k is the whole row. The heap is built as TensorFlow's, since unsorted results expose it.
 func (r ranking) best(room []int, k int) []int {
@@ -80,8 +93,7 @@ func (r ranking) best(room []int, k int) []int {
 	r.sift(heap, 0)
 	for i, bar := k+1, r[heap[0]]; i < len(r); i++ {
 		if r[i] > bar {
-			heap[0] = i
-			r.sift(heap, 0)
+			r.replaceRoot(heap, i)
 			bar = r[heap[0]]
 		}
 	}

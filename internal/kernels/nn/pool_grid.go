@@ -49,7 +49,7 @@ func (g *poolGrid) flat() (conv.Window, bool) {
 		return conv.WindowAxis{In: a.In, Out: a.Out, Size: a.Size, Stride: a.Stride, Dilation: 1, Pad: a.Before}
 	}
 	w := conv.Window{Batch: g.batch, Channels: g.channels, Y: axis(&g.y), X: axis(&g.x)}
-	return w, g.rank == 4 && g.x.cuts == nil
+	return w, g.rank == 4 && g.x.cuts == nil && g.y.In > 0 && g.x.In > 0
 }
 
 // A poolRun is the part of one window that is contiguous in memory.
