@@ -20,7 +20,10 @@ BITS = 29
 
 def direction_numbers() -> list[tuple[int, ...]]:
     """For each dimension, m_1 to m_BITS. Point 2^k - 1 is m_k / 2^k, since its Gray code has one bit."""
-    points = (tf.raw_ops.SobolSample(dim=DIMENSIONS, num_results=1, skip=2**k - 2, dtype=tf.float64) for k in range(1, BITS + 1))
+    points = (
+        tf.raw_ops.SobolSample(dim=DIMENSIONS, num_results=1, skip=2**k - 2, dtype=tf.float64)
+        for k in range(1, BITS + 1)
+    )
     return list(zip(*([int(x * 2**k) for x in point.numpy()[0]] for k, point in enumerate(points, 1))))
 
 

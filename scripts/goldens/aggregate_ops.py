@@ -26,7 +26,10 @@ def every_dtype(r: Recorder, dtype: type) -> None:
 
     def build() -> list[object]:
         ops, x = tf.raw_ops, r.feed(values(r, dtype, 4, 3))
-        reductions, sorted_ops = [ops.Sum, ops.Prod, ops.Mean, ops.EuclideanNorm], [ops.SegmentSum, ops.SegmentProd, ops.SegmentMean]
+        reductions, sorted_ops = (
+            [ops.Sum, ops.Prod, ops.Mean, ops.EuclideanNorm],
+            [ops.SegmentSum, ops.SegmentProd, ops.SegmentMean],
+        )
         unsorted_ops = [ops.UnsortedSegmentSum, ops.UnsortedSegmentProd]
         outs = [ops.Cumsum(x=x, axis=0), ops.Cumprod(x=x, axis=1)]
         if dtype in (np.int32, np.int64, np.float32, np.float64):
@@ -36,7 +39,10 @@ def every_dtype(r: Recorder, dtype: type) -> None:
             sorted_ops += [ops.SegmentMax, ops.SegmentMin]
             unsorted_ops += [ops.UnsortedSegmentMax, ops.UnsortedSegmentMin]
             outs += [ops.ArgMax(input=x, dimension=0), ops.ArgMin(input=x, dimension=1), ops.TopKV2(input=x, k=2)]
-            outs += [ops.NthElement(input=x, n=1), ops.SparseSegmentSum(data=x, indices=[3, 0, 3], segment_ids=[0, 2, 2])]
+            outs += [
+                ops.NthElement(input=x, n=1),
+                ops.SparseSegmentSum(data=x, indices=[3, 0, 3], segment_ids=[0, 2, 2]),
+            ]
             outs += [ops.Cross(a=x, b=values(r, dtype, 4, 3))]
         outs += [op(input=x, axis=axis) for op in reductions for axis in (0, 1)]
         outs += [op(data=x, segment_ids=[1, 1, 3, 3]) for op in sorted_ops]
@@ -65,7 +71,13 @@ def reductions(r: Recorder) -> None:
     r.op("ArgMax", input=r.floats(2, 3), dimension=1, output_type=tf.uint16)
     for exclusive, reverse in itertools.product(BOTH, BOTH):
         r.op("Cumsum", x=r.floats(2, 3, 2), axis=1, exclusive=exclusive, reverse=reverse)
-        r.op("CumulativeLogsumexp", x=np.array([-np.inf, -np.inf, 1, 300, 2]), axis=0, exclusive=exclusive, reverse=reverse)
+        r.op(
+            "CumulativeLogsumexp",
+            x=np.array([-np.inf, -np.inf, 1, 300, 2]),
+            axis=0,
+            exclusive=exclusive,
+            reverse=reverse,
+        )
     r.op("Cumprod", x=r.floats(2), axis=1)
 
 
@@ -91,7 +103,13 @@ def counts(r: Recorder) -> None:
         common = {"size": 3, "weights": weights, "binary_output": binary}
         r.op("DenseBincount", input=ints(2, 0, 2, 5), **common)
         r.op("RaggedBincount", splits=[0, 3, 3, 4], values=ints(2, 0, 2, 5), **common)
-        r.op("SparseBincount", indices=[[0, 0], [0, 1], [2, 0], [2, 1]], values=ints(2, 2, 1, 5), dense_shape=[3, 2], **common)
+        r.op(
+            "SparseBincount",
+            indices=[[0, 0], [0, 1], [2, 0], [2, 1]],
+            values=ints(2, 2, 1, 5),
+            dense_shape=[3, 2],
+            **common,
+        )
     r.op("DenseBincount", input=ints([2, 0], [1, 1]), size=3, weights=r.floats(2, 2))
     r.op("DenseBincount", input=r.ints(0, 1, 2, 0), size=3, weights=r.floats(0))
     r.op("DenseBincount", input=ints(-1), size=3, weights=r.floats(0))
@@ -116,7 +134,10 @@ def selections(r: Recorder) -> None:
     r.op("IsotonicRegression", input=r.floats(2, 8))
     r.op("IsotonicRegression", input=ints(1, 3, 2, 2, 2, 0), output_dtype=tf.float64)
     r.op("SobolSample", dim=5, num_results=9, skip=0)
-    r.graph("SobolSample", lambda: [tf.raw_ops.SobolSample(dim=21200, num_results=2, skip=98765432, dtype=tf.float64)[:, ::997]])
+    r.graph(
+        "SobolSample",
+        lambda: [tf.raw_ops.SobolSample(dim=21200, num_results=2, skip=98765432, dtype=tf.float64)[:, ::997]],
+    )
     r.op("SobolSample", dim=21201, num_results=1, skip=0)
 
 

@@ -8,7 +8,9 @@ BesselY0 BesselY1 Dawsn Expint FresnelSin FresnelCos Spence""".split()
 
 
 def record(r: Recorder) -> None:
-    points = np.array([-7.3, -1, -0.4, 0, 1e-9, 0.01, 0.7, 1, 1.99, 2.01, 3.3, 6.4, 6.6, 11, 19.9, 20.1, 41, 43, np.inf, np.nan])
+    points = np.array(
+        [-7.3, -1, -0.4, 0, 1e-9, 0.01, 0.7, 1, 1.99, 2.01, 3.3, 6.4, 6.6, 11, 19.9, 20.1, 41, 43, np.inf, np.nan]
+    )
     for op in UNARY:
         r.op(op, x=points)
         r.op(op, x=np.abs(r.floats(3)))

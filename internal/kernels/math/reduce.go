@@ -188,6 +188,10 @@ func (p *foldPass) Run(_, lo, hi int) {
 		p.rows(p.dst, lo, hi-lo, p.src, lo*p.size, p.size)
 		return
 	}
+	if f, ok := p.folder.(vectorFolder); ok && p.size > 1 && p.size <= 8 && p.inner <= 32 {
+		f.slabs(p.dst, p.src, lo, hi, p.size, p.inner)
+		return
+	}
 	tiles := p.tiles()
 	for item := lo; item < hi; item++ {
 		row, column := item/tiles, item%tiles*p.tile

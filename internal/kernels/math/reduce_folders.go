@@ -53,6 +53,20 @@ func (f vectorFolder) columns(dst *tensor.Dense, to, width int, src *tensor.Dens
 	vec.Reduction(f).Columns(out, in, n, stride)
 }
 
+// slabs folds the columns of the matrices lo to hi-1 of src, which have n rows and are too small to repay a call each.
+func (f vectorFolder) slabs(dst, src *tensor.Dense, lo, hi, n, width int) {
+	const cached = 128
+	op := [...]vec.Binary{vec.Sum: vec.Add, vec.Largest: vec.Max, vec.Smallest: vec.Min}[f]
+	for ; lo < hi; lo += cached {
+		out, in := tensor.MustData[float32](dst)[lo*width:min(lo+cached, hi)*width], tensor.MustData[float32](src)[lo*n*width:]
+		totals := vec.Operand{Data: in, Stride: n * width}
+		for r := 1; r < n; r++ {
+			op.ApplyRows(out, width, totals, vec.Operand{Data: in[r*width:], Stride: n * width})
+			totals = vec.Operand{Data: out, Stride: width}
+		}
+	}
+}
+
 // fastest returns op for float32, and m for any other type.
 func (m monoid[T]) fastest(op vec.Reduction) folder {
 	if tensor.DTypeOf[T]() == tensor.Float32 {
