@@ -142,7 +142,7 @@ func randomShape(r *rand.Rand) Shape {
 func winogradShapes() []Shape {
 	valid := square(2, 13, 17, 70, 3, 1)
 	valid.Axes[1], valid.Axes[2] = windowAxis(13, 3, 1, 1, 0, 0), windowAxis(21, 3, 1, 1, 4, 0)
-	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 16, 3, 1), square(2, 7, 128, 128, 3, 1)}
+	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 16, 3, 1), square(2, 7, 150, 144, 3, 1)}
 }
 
 func TestDenseConvolution(t *testing.T) {
@@ -152,6 +152,7 @@ func TestDenseConvolution(t *testing.T) {
 	volume := square(1, 130, 8, 1, 2, 2)
 	volume.Axes[0] = windowAxis(5, 2, 1, 1, 1, 0)
 	shapes := append(winogradShapes(), far, volume,
+		square(1, 7, 70, 48, 3, 1), square(3, 4, 128, 64, 3, 1),
 		square(1, 420, 3, 2, 3, 2), square(9, 90, 8, 1, 3, 2), square(1, 9, 600, 20, 3, 2), square(2, 9, 33, 70, 1, 1))
 	for range 400 {
 		shapes = append(shapes, randomShape(r))

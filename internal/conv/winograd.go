@@ -1,11 +1,9 @@
 package conv
 
-//go:generate go run -C ../asmgen ./winograd
+//go:generate go run -C ../asmgen ./winograd -out ../conv/winograd_few_amd64.s -stubs ../conv/winograd_few_amd64.go -pkg conv
 
 import (
 	"math"
-	"os"
-	"strconv"
 	"sync"
 	"unsafe"
 
@@ -24,25 +22,21 @@ const (
 	planes          = tileIn * tileIn
 	filterTaps      = 9
 
+	// The block and the chunk that fewTilesAVX512 is built for.
+	fewTiles, fewChunk = 4, 64
+
 	minWinogradChannels = 16
 	maxWinogradChannels = 4096 // bounds the working memory, and the length of a work item
 	planeGap            = 16   // keeps the planes from competing for the same sets of the cache
 )
 
-func knob(n string, d int) int {
-	if v, err := strconv.Atoi(os.Getenv(n)); err == nil {
-		return v
-	}
-	return d
-}
-
-var (
-	chunkChannels  = knob("KC", 64)
-	blockTiles     = knob("BT", 52)
-	keptBlockTiles = knob("KT", 24)
-	keptFilter     = knob("KF", 160<<10)
-	gradTiles      = knob("GT", 64)
-	noWino         = knob("NW", 0)
+// Sizes that keep a worker's planes near its second-level cache.
+const (
+	chunkChannels  = 64        // input channels that are multiplied at a time
+	blockTiles     = 80        // tiles that share one transform of the filter
+	keptFilter     = 300 << 10 // elements of a transformed filter that a worker keeps whole
+	keptBlockTiles = 24        // tiles in a block when it does
+	gradTiles      = 64        // tiles in a block of a filter gradient
 )
 
 type transformOp uint8
@@ -90,15 +84,26 @@ func asFloats[T gemm.Number](s []T) []float32 {
 func suitsWinograd[T gemm.Number](s *Shape) bool {
 	y, x := &s.Axes[1], &s.Axes[2]
 	if y.Size != 3 || x.Size != 3 || y.Stride != 1 || x.Stride != 1 || y.Dilation != 1 || x.Dilation != 1 ||
-		s.Axes[0] != Flat() || s.Groups != 1 || !isFloat32[T]() || isa.Current() == isa.Go || noWino != 0 ||
+		s.Axes[0] != Flat() || s.Groups != 1 || !isFloat32[T]() || isa.Current() == isa.Go ||
 		min(s.InChannels, s.OutChannels) < minWinogradChannels || max(s.InChannels, s.OutChannels) > maxWinogradChannels {
 		return false
 	}
 	// The costs are in multiply-adds for each pair of channels.
 	const filterCost, tileCost = 280, 400
 	tiles := float64(s.Batch * ceilDiv(y.Out, tileOut) * ceilDiv(x.Out, tileOut))
-	cost := filterCost + tiles*(planes+tileCost/float64(s.InChannels)+tileCost/float64(s.OutChannels))
+	cost := filterCost + tiles*planes
+	if hasFewTiles(s) {
+		cost = math.Ceil(tiles/fewTiles) * 1.5 * fewTiles * planes
+	}
+	cost += tiles * (tileCost/float64(s.InChannels) + tileCost/float64(s.OutChannels))
 	return cost < float64(s.Batch*s.outPixels()*filterTaps)
+}
+
+// hasFewTiles reports whether s has so few tiles that writing out the transformed filter would take longer than the
+// products. With enough registers, one routine then does both.
+func hasFewTiles(s *Shape) bool {
+	return isa.Current() == isa.AVX512 && s.OutChannels%16 == 0 &&
+		s.Batch*ceilDiv(s.Axes[1].Out, tileOut)*ceilDiv(s.Axes[2].Out, tileOut) <= 2*fewTiles
 }
 
 // A winogradJob is one convolution or filter gradient.
@@ -112,8 +117,9 @@ type winogradJob struct {
 	chunk, chunks         int // of input channels
 	inPlane               int // the strides of the planes of input, filter and output
 	filterPlane, outPlane int
-	slots                 int // chunks of transformed filter that a worker keeps: all, or one
-	parts                 int // of a filter gradient
+	slots                 int  // chunks of transformed filter that a worker keeps: all, or one
+	few                   bool // see hasFewTiles
+	parts                 int  // of a filter gradient
 
 	spaces  []*winogradSpace // by worker
 	partial buffer
@@ -150,7 +156,7 @@ func newWinogradJob(s *Shape, operands winogradOperands) *winogradJob {
 	j.panels, j.chunks = ceilDiv(s.OutChannels, j.width), ceilDiv(s.InChannels, chunkChannels)
 	j.chunk = j.roundUp(ceilDiv(s.InChannels, j.chunks))
 	j.chunks = ceilDiv(s.InChannels, j.chunk)
-	j.filterPlane, j.slots = j.chunk*j.width+planeGap, 1
+	j.filterPlane, j.slots, j.few = j.chunk*j.width+planeGap, 1, false
 	return j
 }
 
@@ -167,6 +173,9 @@ func (j *winogradJob) roundUp(channels int) int { return ceilDiv(channels, j.lan
 // prepare cuts the tiles into blocks, and gives each worker its memory.
 func (j *winogradJob) prepare(blocks int) error {
 	j.blocks, j.blockSize = blocks, ceilDiv(j.tiles, blocks)
+	if j.few {
+		j.blockSize = fewTiles
+	}
 	j.inPlane, j.outPlane = j.blockSize*j.chunk+planeGap, j.blockSize*j.width+planeGap
 	channels := j.roundUp(max(j.InChannels, j.OutChannels))
 	sizes := [...]int{j.chunks * planes * j.inPlane, j.slots * planes * j.filterPlane, planes * j.outPlane, channels, channels}

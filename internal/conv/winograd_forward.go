@@ -1,6 +1,8 @@
 package conv
 
 import (
+	"unsafe"
+
 	"github.com/weft/weft/internal/gemm"
 	"github.com/weft/weft/internal/par"
 )
@@ -19,7 +21,9 @@ func winogradForward(team *par.Team, s *Shape, y, x []float32, f Filter[float32]
 
 	// A small filter is transformed once by each worker. A large one is transformed for each block, so blocks are long.
 	limit := blockTiles
-	if all := j.panels * j.chunks; all <= 64 && all*planes*j.filterPlane <= keptFilter {
+	if j.few = hasFewTiles(s); j.few {
+		j.chunk, j.chunks, j.slots, limit = fewChunk, ceilDiv(s.InChannels, fewChunk), 0, fewTiles
+	} else if all := j.panels * j.chunks; all <= 64 && all*planes*j.filterPlane <= keptFilter {
 		j.slots, limit = all, keptBlockTiles
 	}
 	blocks, workers := ceilDiv(j.tiles, limit), team.Workers()
@@ -39,9 +43,50 @@ func (j forwardTask) Run(worker, lo, hi int) {
 		block, panel := item/j.panels, item%j.panels
 		j.spreadInputs(w, block)
 		for chunk := range j.chunks {
-			j.multiply(w, block, panel, chunk)
+			if j.few {
+				j.multiplyFew(w, panel, chunk)
+			} else {
+				j.multiply(w, block, panel, chunk)
+			}
 		}
 		j.collect(w, block, panel)
+	}
+}
+
+// weights locates one chunk of one panel of the filter.
+type weights struct {
+	data                 []float32
+	depth, columns       int
+	tapStride, rowStride int
+}
+
+// size returns how far the elements of one tap reach.
+func (w *weights) size() int { return (w.depth-1)*w.rowStride + w.columns }
+
+func (j forwardTask) weights(panel, chunk int) weights {
+	left, columns := j.columns(panel)
+	w := weights{depth: min(j.chunk, j.InChannels-chunk*j.chunk), columns: columns}
+	if j.filter.packed != nil {
+		w.data, w.rowStride = j.filter.packed.Panel(left), j.roundUp(columns)
+	} else {
+		w.data, w.rowStride = j.filter.Data[left:], j.OutChannels
+	}
+	w.data, w.tapStride = w.data[chunk*j.chunk*w.rowStride:], j.InChannels*w.rowStride
+	return w
+}
+
+func (j forwardTask) weightsAfter(panel, chunk int) weights {
+	return j.weights((panel+(chunk+1)/j.chunks)%j.panels, (chunk+1)%j.chunks)
+}
+
+// multiplyFew is multiply for a block of fewTiles, whose layout the assembly knows.
+func (j forwardTask) multiplyFew(w *winogradSpace, panel, chunk int) {
+	src, next := j.weights(panel, chunk), j.weightsAfter(panel, chunk)
+	in, taps := w.in[chunk*planes*j.inPlane:][:planes*j.inPlane], src.data[:(filterTaps-1)*src.tapStride+src.size()]
+	ahead := int(uintptr(unsafe.Pointer(&next.data[0])) - uintptr(unsafe.Pointer(&taps[0])))
+	for c := 0; c < src.columns; c += j.lanes {
+		fewTilesAVX512(&w.out[c], &in[0], &taps[c], 4*j.outPlane, 4*src.columns,
+			4*src.tapStride, 4*src.rowStride, src.depth, ahead, chunk)
 	}
 }
 
@@ -54,18 +99,14 @@ func (j forwardTask) multiply(w *winogradSpace, block, panel, chunk int) {
 	w.tiler.Shape(gemm.Dim{Size: tiles, Stride: j.chunk}, gemm.Dim{Size: depth, Stride: 1}, j.roundUp(columns))
 
 	// The weights of the next chunk may be in main memory. Each plane's product fetches a quarter of one tap's.
-	var next []float32
-	var tapStride, quarter int
+	var next weights
 	if fresh && j.filter.packed != nil {
-		nextPanel, nextChunk := (panel+(chunk+1)/j.chunks)%j.panels, (chunk+1)%j.chunks
-		left, count := j.columns(nextPanel)
-		width := j.roundUp(count)
-		next, tapStride = j.filter.packed.Panel(left)[nextChunk*j.chunk*width:], j.InChannels*width
-		quarter = min(j.chunk, j.InChannels-nextChunk*j.chunk) * width / 4
+		next = j.weightsAfter(panel, chunk)
 	}
+	quarter := next.depth * next.rowStride / 4
 	in := w.in[chunk*planes*j.inPlane:]
 	for p := range planes {
-		ahead := next[p/4*tapStride+p%4*quarter:][:quarter]
+		ahead := next.data[p/4*next.tapStride+p%4*quarter:][:quarter]
 		w.tiler.Multiply(w.out[p*j.outPlane:], in[p*j.inPlane:], filter[p*j.filterPlane:], chunk > 0, ahead)
 	}
 }
@@ -80,19 +121,14 @@ func (j forwardTask) spreadChunk(w *winogradSpace, panel, chunk int) ([]float32,
 		}
 		w.ready |= 1 << slot
 	}
-	left, columns := j.columns(panel)
-	top, width, t := chunk*j.chunk, j.roundUp(columns), &w.args
-	depth := min(j.chunk, j.InChannels-top)
-	t.fromOffset, t.toOffset = 0, 0
-	point(t.to[:], dst, j.filterPlane, depth*width)
-	if packed := j.filter.packed; packed != nil {
-		t.count, t.channels = 1, depth*width
-		point(t.from[:filterTaps], packed.Panel(left)[top*width:], j.InChannels*width, t.channels)
-	} else {
-		n := j.OutChannels
-		t.count, t.channels, t.fromStep, t.toStep = depth, columns, n, width
-		point(t.from[:filterTaps], j.filter.Data[top*n+left:], j.InChannels*n, (depth-1)*n+columns)
+	src, t := j.weights(panel, chunk), &w.args
+	width := j.roundUp(src.columns)
+	t.fromOffset, t.toOffset, t.fromStep, t.toStep, t.count, t.channels = 0, 0, src.rowStride, width, src.depth, src.columns
+	if src.rowStride == width {
+		t.count, t.channels = 1, src.size()
 	}
+	point(t.from[:filterTaps], src.data, src.tapStride, src.size())
+	point(t.to[:], dst, j.filterPlane, src.depth*width)
 	winogradAsm(spreadFilter, t)
 	return dst, true
 }

@@ -1375,10 +1375,8 @@ TEXT ·winogradSpreadFilterNEON(SB), NOSPLIT, $0-8
 	ORR $0x1000000, R24, R0
 	MSR R0, FPCR
 	MOVD args+0(FP), R0
-	FMOVQ 32(R25), F0
+	FMOVQ 112(R25), F0
 	FMOVQ 48(R25), F1
-	FMOVQ 112(R25), F2
-	FMOVQ 128(R25), F3
 	MOVD transform_fromOffset(R0), R1
 	MOVD transform_toOffset(R0), R2
 	MOVD transform_temp(R0), R3
@@ -1388,7 +1386,7 @@ TEXT ·winogradSpreadFilterNEON(SB), NOSPLIT, $0-8
 	ADD $16, R25, R5
 	NEG R4, R4
 	ADD R4<<2, R5, R5
-	FMOVQ (R5), F4
+	FMOVQ (R5), F2
 	MOVD transform_count(R0), R4
 l1:
 	MOVD $0, R5
@@ -1399,273 +1397,264 @@ l3:
 	MOVD transform_from+0(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F4
+	FMOVQ 0(R26), F2
 	MOVD transform_from+24(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F5
+	FMOVQ 0(R26), F3
 	MOVD transform_from+48(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F6
-	VMOV V4.B16, V7.B16
-	WORD $0x4e26cc47 // fmla v7, v2, v6
-	WORD $0x6e25dc08 // fmul v8, v0, v5
-	WORD $0x4e28d4e9 // fadd v9, v7, v8
-	WORD $0x4ea8d4e7 // fsub v7, v7, v8
-	VMOV V4.B16, V8.B16
-	WORD $0x4e26cc68 // fmla v8, v3, v6
-	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d50a // fadd v10, v8, v5
-	WORD $0x4ea5d508 // fsub v8, v8, v5
+	FMOVQ 0(R26), F4
+	WORD $0x6e23dc23 // fmul v3, v1, v3
+	VMOV V4.B16, V5.B16
+	WORD $0x4e22cc05 // fmla v5, v0, v2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4e23d4a7 // fadd v7, v5, v3
+	WORD $0x4ea3d4a5 // fsub v5, v5, v3
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	WORD $0x4ea3d4c6 // fsub v6, v6, v3
 	MOVD transform_from+8(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F5
+	FMOVQ 0(R26), F3
 	MOVD transform_from+32(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F11
+	FMOVQ 0(R26), F9
 	MOVD transform_from+56(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F12
-	VMOV V5.B16, V13.B16
-	WORD $0x4e2ccc4d // fmla v13, v2, v12
-	WORD $0x6e2bdc0e // fmul v14, v0, v11
-	WORD $0x4e2ed5af // fadd v15, v13, v14
-	WORD $0x4eaed5ad // fsub v13, v13, v14
-	VMOV V5.B16, V14.B16
-	WORD $0x4e2ccc6e // fmla v14, v3, v12
-	WORD $0x6e2bdc2b // fmul v11, v1, v11
-	WORD $0x4e2bd5d0 // fadd v16, v14, v11
-	WORD $0x4eabd5ce // fsub v14, v14, v11
+	FMOVQ 0(R26), F10
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	VMOV V10.B16, V11.B16
+	WORD $0x4e23cc0b // fmla v11, v0, v3
+	VMOV V3.B16, V12.B16
+	WORD $0x4e2acc0c // fmla v12, v0, v10
+	WORD $0x4e29d56d // fadd v13, v11, v9
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x4e29d58e // fadd v14, v12, v9
+	WORD $0x4ea9d58c // fsub v12, v12, v9
 	MOVD transform_from+16(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F11
+	FMOVQ 0(R26), F9
 	MOVD transform_from+40(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F17
+	FMOVQ 0(R26), F15
 	MOVD transform_from+64(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ 0(R26), F18
-	VMOV V11.B16, V19.B16
-	WORD $0x4e32cc53 // fmla v19, v2, v18
-	WORD $0x6e31dc14 // fmul v20, v0, v17
-	WORD $0x4e34d675 // fadd v21, v19, v20
-	WORD $0x4eb4d673 // fsub v19, v19, v20
-	VMOV V11.B16, V20.B16
-	WORD $0x4e32cc74 // fmla v20, v3, v18
-	WORD $0x6e31dc31 // fmul v17, v1, v17
-	WORD $0x4e31d696 // fadd v22, v20, v17
-	WORD $0x4eb1d694 // fsub v20, v20, v17
-	VMOV V4.B16, V17.B16
-	WORD $0x4e2bcc51 // fmla v17, v2, v11
-	WORD $0x6e25dc17 // fmul v23, v0, v5
-	WORD $0x4e37d638 // fadd v24, v17, v23
+	FMOVQ 0(R26), F16
+	WORD $0x6e2fdc2f // fmul v15, v1, v15
+	VMOV V16.B16, V17.B16
+	WORD $0x4e29cc11 // fmla v17, v0, v9
+	VMOV V9.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18, v0, v16
+	WORD $0x4e2fd633 // fadd v19, v17, v15
+	WORD $0x4eafd631 // fsub v17, v17, v15
+	WORD $0x4e2fd654 // fadd v20, v18, v15
+	WORD $0x4eafd652 // fsub v18, v18, v15
+	WORD $0x6e23dc23 // fmul v3, v1, v3
+	VMOV V9.B16, V15.B16
+	WORD $0x4e22cc0f // fmla v15, v0, v2
+	VMOV V2.B16, V21.B16
+	WORD $0x4e29cc15 // fmla v21, v0, v9
+	WORD $0x4e23d5f6 // fadd v22, v15, v3
 	MOVD transform_to+8(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F24, 0(R26)
-	WORD $0x4eb7d631 // fsub v17, v17, v23
+	FMOVQ F22, 0(R26)
+	WORD $0x4ea3d5ef // fsub v15, v15, v3
 	MOVD transform_to+16(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F17, 0(R26)
-	VMOV V4.B16, V17.B16
-	WORD $0x4e2bcc71 // fmla v17, v3, v11
-	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d637 // fadd v23, v17, v5
+	FMOVQ F15, 0(R26)
+	WORD $0x4e23d6af // fadd v15, v21, v3
 	MOVD transform_to+24(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F23, 0(R26)
-	WORD $0x4ea5d631 // fsub v17, v17, v5
+	FMOVQ F15, 0(R26)
+	WORD $0x4ea3d6b5 // fsub v21, v21, v3
 	MOVD transform_to+32(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F17, 0(R26)
+	FMOVQ F21, 0(R26)
 	MOVD transform_to+0(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F2, 0(R26)
 	MOVD transform_to+40(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F11, 0(R26)
-	VMOV V9.B16, V4.B16
-	WORD $0x4e35cc44 // fmla v4, v2, v21
-	WORD $0x6e2fdc05 // fmul v5, v0, v15
-	WORD $0x4e25d48b // fadd v11, v4, v5
+	FMOVQ F9, 0(R26)
+	WORD $0x6e2ddc2d // fmul v13, v1, v13
+	VMOV V19.B16, V2.B16
+	WORD $0x4e27cc02 // fmla v2, v0, v7
+	VMOV V7.B16, V3.B16
+	WORD $0x4e33cc03 // fmla v3, v0, v19
+	WORD $0x4e2dd449 // fadd v9, v2, v13
 	MOVD transform_to+56(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F11, 0(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
+	FMOVQ F9, 0(R26)
+	WORD $0x4eadd442 // fsub v2, v2, v13
 	MOVD transform_to+64(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
-	VMOV V9.B16, V4.B16
-	WORD $0x4e35cc64 // fmla v4, v3, v21
-	WORD $0x6e2fdc2f // fmul v15, v1, v15
-	WORD $0x4e2fd485 // fadd v5, v4, v15
+	FMOVQ F2, 0(R26)
+	WORD $0x4e2dd462 // fadd v2, v3, v13
 	MOVD transform_to+72(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4eafd484 // fsub v4, v4, v15
+	FMOVQ F2, 0(R26)
+	WORD $0x4eadd463 // fsub v3, v3, v13
 	MOVD transform_to+80(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F3, 0(R26)
 	MOVD transform_to+48(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F9, 0(R26)
+	FMOVQ F7, 0(R26)
 	MOVD transform_to+88(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F21, 0(R26)
-	VMOV V7.B16, V4.B16
-	WORD $0x4e33cc44 // fmla v4, v2, v19
-	WORD $0x6e2ddc05 // fmul v5, v0, v13
-	WORD $0x4e25d489 // fadd v9, v4, v5
+	FMOVQ F19, 0(R26)
+	WORD $0x6e2bdc2b // fmul v11, v1, v11
+	VMOV V17.B16, V2.B16
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	VMOV V5.B16, V3.B16
+	WORD $0x4e31cc03 // fmla v3, v0, v17
+	WORD $0x4e2bd447 // fadd v7, v2, v11
 	MOVD transform_to+104(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F9, 0(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
+	FMOVQ F7, 0(R26)
+	WORD $0x4eabd442 // fsub v2, v2, v11
 	MOVD transform_to+112(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
-	VMOV V7.B16, V4.B16
-	WORD $0x4e33cc64 // fmla v4, v3, v19
-	WORD $0x6e2ddc2d // fmul v13, v1, v13
-	WORD $0x4e2dd485 // fadd v5, v4, v13
+	FMOVQ F2, 0(R26)
+	WORD $0x4e2bd462 // fadd v2, v3, v11
 	MOVD transform_to+120(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4eadd484 // fsub v4, v4, v13
+	FMOVQ F2, 0(R26)
+	WORD $0x4eabd463 // fsub v3, v3, v11
 	MOVD transform_to+128(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F3, 0(R26)
 	MOVD transform_to+96(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F7, 0(R26)
+	FMOVQ F5, 0(R26)
 	MOVD transform_to+136(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F19, 0(R26)
-	VMOV V10.B16, V4.B16
-	WORD $0x4e36cc44 // fmla v4, v2, v22
-	WORD $0x6e30dc05 // fmul v5, v0, v16
-	WORD $0x4e25d487 // fadd v7, v4, v5
+	FMOVQ F17, 0(R26)
+	WORD $0x6e2edc2e // fmul v14, v1, v14
+	VMOV V20.B16, V2.B16
+	WORD $0x4e28cc02 // fmla v2, v0, v8
+	VMOV V8.B16, V3.B16
+	WORD $0x4e34cc03 // fmla v3, v0, v20
+	WORD $0x4e2ed445 // fadd v5, v2, v14
 	MOVD transform_to+152(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F7, 0(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
+	FMOVQ F5, 0(R26)
+	WORD $0x4eaed442 // fsub v2, v2, v14
 	MOVD transform_to+160(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
-	VMOV V10.B16, V4.B16
-	WORD $0x4e36cc64 // fmla v4, v3, v22
-	WORD $0x6e30dc30 // fmul v16, v1, v16
-	WORD $0x4e30d485 // fadd v5, v4, v16
+	FMOVQ F2, 0(R26)
+	WORD $0x4e2ed462 // fadd v2, v3, v14
 	MOVD transform_to+168(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4eb0d484 // fsub v4, v4, v16
+	FMOVQ F2, 0(R26)
+	WORD $0x4eaed463 // fsub v3, v3, v14
 	MOVD transform_to+176(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F3, 0(R26)
 	MOVD transform_to+144(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F10, 0(R26)
+	FMOVQ F8, 0(R26)
 	MOVD transform_to+184(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F22, 0(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e34cc44 // fmla v4, v2, v20
-	WORD $0x6e2edc05 // fmul v5, v0, v14
-	WORD $0x4e25d487 // fadd v7, v4, v5
+	FMOVQ F20, 0(R26)
+	WORD $0x6e2cdc2c // fmul v12, v1, v12
+	VMOV V18.B16, V2.B16
+	WORD $0x4e26cc02 // fmla v2, v0, v6
+	VMOV V6.B16, V3.B16
+	WORD $0x4e32cc03 // fmla v3, v0, v18
+	WORD $0x4e2cd445 // fadd v5, v2, v12
 	MOVD transform_to+200(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F7, 0(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
+	FMOVQ F5, 0(R26)
+	WORD $0x4eacd442 // fsub v2, v2, v12
 	MOVD transform_to+208(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e34cc64 // fmla v4, v3, v20
-	WORD $0x6e2edc2e // fmul v14, v1, v14
-	WORD $0x4e2ed485 // fadd v5, v4, v14
+	FMOVQ F2, 0(R26)
+	WORD $0x4e2cd462 // fadd v2, v3, v12
 	MOVD transform_to+216(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4eaed484 // fsub v4, v4, v14
+	FMOVQ F2, 0(R26)
+	WORD $0x4eacd463 // fsub v3, v3, v12
 	MOVD transform_to+224(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F3, 0(R26)
 	MOVD transform_to+192(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F8, 0(R26)
+	FMOVQ F6, 0(R26)
 	MOVD transform_to+232(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F20, 0(R26)
-	VMOV V6.B16, V4.B16
-	WORD $0x4e32cc44 // fmla v4, v2, v18
-	WORD $0x6e2cdc05 // fmul v5, v0, v12
-	WORD $0x4e25d487 // fadd v7, v4, v5
+	FMOVQ F18, 0(R26)
+	WORD $0x6e2adc2a // fmul v10, v1, v10
+	VMOV V16.B16, V2.B16
+	WORD $0x4e24cc02 // fmla v2, v0, v4
+	VMOV V4.B16, V3.B16
+	WORD $0x4e30cc03 // fmla v3, v0, v16
+	WORD $0x4e2ad445 // fadd v5, v2, v10
 	MOVD transform_to+248(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F7, 0(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
+	FMOVQ F5, 0(R26)
+	WORD $0x4eaad442 // fsub v2, v2, v10
 	MOVD transform_to+256(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
-	VMOV V6.B16, V4.B16
-	WORD $0x4e32cc64 // fmla v4, v3, v18
-	WORD $0x6e2cdc2c // fmul v12, v1, v12
-	WORD $0x4e2cd485 // fadd v5, v4, v12
+	FMOVQ F2, 0(R26)
+	WORD $0x4e2ad462 // fadd v2, v3, v10
 	MOVD transform_to+264(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4eacd484 // fsub v4, v4, v12
+	FMOVQ F2, 0(R26)
+	WORD $0x4eaad463 // fsub v3, v3, v10
 	MOVD transform_to+272(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F4, 0(R26)
+	FMOVQ F3, 0(R26)
 	MOVD transform_to+240(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F6, 0(R26)
+	FMOVQ F4, 0(R26)
 	MOVD transform_to+280(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
-	FMOVQ F18, 0(R26)
+	FMOVQ F16, 0(R26)
 	ADD $4, R5
 	CMP R6, R5
 	BLE l3
@@ -1675,330 +1664,109 @@ l2:
 	MOVD transform_from+0(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
+	FMOVS.P 4(R26), F2
+	TBZ $1, R3, 4(PC)
+	VLD1.P 4(R26), V2.S[1]
+	TBZ $0, R3, 2(PC)
+	VLD1.P 4(R26), V2.S[2]
+	MOVD transform_from+24(R0), R6
+	ADD R1<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P 4(R26), F3
+	TBZ $1, R3, 4(PC)
+	VLD1.P 4(R26), V3.S[1]
+	TBZ $0, R3, 2(PC)
+	VLD1.P 4(R26), V3.S[2]
+	MOVD transform_from+48(R0), R6
+	ADD R1<<2, R6, R6
+	ADD R5<<2, R6, R26
 	FMOVS.P 4(R26), F4
 	TBZ $1, R3, 4(PC)
 	VLD1.P 4(R26), V4.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V4.S[2]
-	MOVD transform_from+24(R0), R6
-	ADD R1<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F5
-	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V5.S[1]
-	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V5.S[2]
-	MOVD transform_from+48(R0), R6
-	ADD R1<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F6
-	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V6.S[1]
-	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V6.S[2]
-	VMOV V4.B16, V7.B16
-	WORD $0x4e26cc47 // fmla v7, v2, v6
-	WORD $0x6e25dc08 // fmul v8, v0, v5
-	WORD $0x4e28d4e9 // fadd v9, v7, v8
-	WORD $0x4ea8d4e7 // fsub v7, v7, v8
-	VMOV V4.B16, V8.B16
-	WORD $0x4e26cc68 // fmla v8, v3, v6
-	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d50a // fadd v10, v8, v5
-	WORD $0x4ea5d508 // fsub v8, v8, v5
+	WORD $0x6e23dc23 // fmul v3, v1, v3
+	VMOV V4.B16, V5.B16
+	WORD $0x4e22cc05 // fmla v5, v0, v2
+	VMOV V2.B16, V6.B16
+	WORD $0x4e24cc06 // fmla v6, v0, v4
+	WORD $0x4e23d4a7 // fadd v7, v5, v3
+	WORD $0x4ea3d4a5 // fsub v5, v5, v3
+	WORD $0x4e23d4c8 // fadd v8, v6, v3
+	WORD $0x4ea3d4c6 // fsub v6, v6, v3
 	MOVD transform_from+8(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F5
+	FMOVS.P 4(R26), F3
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V5.S[1]
+	VLD1.P 4(R26), V3.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V5.S[2]
+	VLD1.P 4(R26), V3.S[2]
 	MOVD transform_from+32(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F11
+	FMOVS.P 4(R26), F9
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V11.S[1]
+	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V11.S[2]
+	VLD1.P 4(R26), V9.S[2]
 	MOVD transform_from+56(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F12
+	FMOVS.P 4(R26), F10
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V12.S[1]
+	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V12.S[2]
-	VMOV V5.B16, V13.B16
-	WORD $0x4e2ccc4d // fmla v13, v2, v12
-	WORD $0x6e2bdc0e // fmul v14, v0, v11
-	WORD $0x4e2ed5af // fadd v15, v13, v14
-	WORD $0x4eaed5ad // fsub v13, v13, v14
-	VMOV V5.B16, V14.B16
-	WORD $0x4e2ccc6e // fmla v14, v3, v12
-	WORD $0x6e2bdc2b // fmul v11, v1, v11
-	WORD $0x4e2bd5d0 // fadd v16, v14, v11
-	WORD $0x4eabd5ce // fsub v14, v14, v11
+	VLD1.P 4(R26), V10.S[2]
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	VMOV V10.B16, V11.B16
+	WORD $0x4e23cc0b // fmla v11, v0, v3
+	VMOV V3.B16, V12.B16
+	WORD $0x4e2acc0c // fmla v12, v0, v10
+	WORD $0x4e29d56d // fadd v13, v11, v9
+	WORD $0x4ea9d56b // fsub v11, v11, v9
+	WORD $0x4e29d58e // fadd v14, v12, v9
+	WORD $0x4ea9d58c // fsub v12, v12, v9
 	MOVD transform_from+16(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F11
+	FMOVS.P 4(R26), F9
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V11.S[1]
+	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V11.S[2]
+	VLD1.P 4(R26), V9.S[2]
 	MOVD transform_from+40(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F17
+	FMOVS.P 4(R26), F15
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V17.S[1]
+	VLD1.P 4(R26), V15.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V17.S[2]
+	VLD1.P 4(R26), V15.S[2]
 	MOVD transform_from+64(R0), R6
 	ADD R1<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P 4(R26), F18
+	FMOVS.P 4(R26), F16
 	TBZ $1, R3, 4(PC)
-	VLD1.P 4(R26), V18.S[1]
+	VLD1.P 4(R26), V16.S[1]
 	TBZ $0, R3, 2(PC)
-	VLD1.P 4(R26), V18.S[2]
-	VMOV V11.B16, V19.B16
-	WORD $0x4e32cc53 // fmla v19, v2, v18
-	WORD $0x6e31dc14 // fmul v20, v0, v17
-	WORD $0x4e34d675 // fadd v21, v19, v20
-	WORD $0x4eb4d673 // fsub v19, v19, v20
-	VMOV V11.B16, V20.B16
-	WORD $0x4e32cc74 // fmla v20, v3, v18
-	WORD $0x6e31dc31 // fmul v17, v1, v17
-	WORD $0x4e31d696 // fadd v22, v20, v17
-	WORD $0x4eb1d694 // fsub v20, v20, v17
-	VMOV V4.B16, V17.B16
-	WORD $0x4e2bcc51 // fmla v17, v2, v11
-	WORD $0x6e25dc17 // fmul v23, v0, v5
-	WORD $0x4e37d638 // fadd v24, v17, v23
-	MOVD transform_to+8(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F24, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V24.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V24.S[2], 4(R26)
-	WORD $0x4eb7d631 // fsub v17, v17, v23
-	MOVD transform_to+16(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F17, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V17.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V17.S[2], 4(R26)
-	VMOV V4.B16, V17.B16
-	WORD $0x4e2bcc71 // fmla v17, v3, v11
-	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d637 // fadd v23, v17, v5
-	MOVD transform_to+24(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F23, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V23.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V23.S[2], 4(R26)
-	WORD $0x4ea5d631 // fsub v17, v17, v5
-	MOVD transform_to+32(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F17, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V17.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V17.S[2], 4(R26)
-	MOVD transform_to+0(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+40(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F11, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V11.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V11.S[2], 4(R26)
-	VMOV V9.B16, V4.B16
-	WORD $0x4e35cc44 // fmla v4, v2, v21
-	WORD $0x6e2fdc05 // fmul v5, v0, v15
-	WORD $0x4e25d48b // fadd v11, v4, v5
-	MOVD transform_to+56(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F11, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V11.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V11.S[2], 4(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	MOVD transform_to+64(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	VMOV V9.B16, V4.B16
-	WORD $0x4e35cc64 // fmla v4, v3, v21
+	VLD1.P 4(R26), V16.S[2]
 	WORD $0x6e2fdc2f // fmul v15, v1, v15
-	WORD $0x4e2fd485 // fadd v5, v4, v15
-	MOVD transform_to+72(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F5, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V5.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eafd484 // fsub v4, v4, v15
-	MOVD transform_to+80(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+48(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F9, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V9.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V9.S[2], 4(R26)
-	MOVD transform_to+88(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F21, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V21.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V21.S[2], 4(R26)
-	VMOV V7.B16, V4.B16
-	WORD $0x4e33cc44 // fmla v4, v2, v19
-	WORD $0x6e2ddc05 // fmul v5, v0, v13
-	WORD $0x4e25d489 // fadd v9, v4, v5
-	MOVD transform_to+104(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F9, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V9.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V9.S[2], 4(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	MOVD transform_to+112(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	VMOV V7.B16, V4.B16
-	WORD $0x4e33cc64 // fmla v4, v3, v19
-	WORD $0x6e2ddc2d // fmul v13, v1, v13
-	WORD $0x4e2dd485 // fadd v5, v4, v13
-	MOVD transform_to+120(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F5, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V5.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eadd484 // fsub v4, v4, v13
-	MOVD transform_to+128(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+96(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F7, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V7.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V7.S[2], 4(R26)
-	MOVD transform_to+136(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F19, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V19.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V19.S[2], 4(R26)
-	VMOV V10.B16, V4.B16
-	WORD $0x4e36cc44 // fmla v4, v2, v22
-	WORD $0x6e30dc05 // fmul v5, v0, v16
-	WORD $0x4e25d487 // fadd v7, v4, v5
-	MOVD transform_to+152(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F7, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V7.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	MOVD transform_to+160(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	VMOV V10.B16, V4.B16
-	WORD $0x4e36cc64 // fmla v4, v3, v22
-	WORD $0x6e30dc30 // fmul v16, v1, v16
-	WORD $0x4e30d485 // fadd v5, v4, v16
-	MOVD transform_to+168(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F5, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V5.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eb0d484 // fsub v4, v4, v16
-	MOVD transform_to+176(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+144(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F10, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V10.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V10.S[2], 4(R26)
-	MOVD transform_to+184(R0), R6
+	VMOV V16.B16, V17.B16
+	WORD $0x4e29cc11 // fmla v17, v0, v9
+	VMOV V9.B16, V18.B16
+	WORD $0x4e30cc12 // fmla v18, v0, v16
+	WORD $0x4e2fd633 // fadd v19, v17, v15
+	WORD $0x4eafd631 // fsub v17, v17, v15
+	WORD $0x4e2fd654 // fadd v20, v18, v15
+	WORD $0x4eafd652 // fsub v18, v18, v15
+	WORD $0x6e23dc23 // fmul v3, v1, v3
+	VMOV V9.B16, V15.B16
+	WORD $0x4e22cc0f // fmla v15, v0, v2
+	VMOV V2.B16, V21.B16
+	WORD $0x4e29cc15 // fmla v21, v0, v9
+	WORD $0x4e23d5f6 // fadd v22, v15, v3
+	MOVD transform_to+8(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F22, 4(R26)
@@ -2006,11 +1774,91 @@ l2:
 	VST1.P V22.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V22.S[2], 4(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e34cc44 // fmla v4, v2, v20
-	WORD $0x6e2edc05 // fmul v5, v0, v14
-	WORD $0x4e25d487 // fadd v7, v4, v5
-	MOVD transform_to+200(R0), R6
+	WORD $0x4ea3d5ef // fsub v15, v15, v3
+	MOVD transform_to+16(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F15, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V15.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V15.S[2], 4(R26)
+	WORD $0x4e23d6af // fadd v15, v21, v3
+	MOVD transform_to+24(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F15, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V15.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V15.S[2], 4(R26)
+	WORD $0x4ea3d6b5 // fsub v21, v21, v3
+	MOVD transform_to+32(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F21, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V21.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V21.S[2], 4(R26)
+	MOVD transform_to+0(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	MOVD transform_to+40(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F9, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V9.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V9.S[2], 4(R26)
+	WORD $0x6e2ddc2d // fmul v13, v1, v13
+	VMOV V19.B16, V2.B16
+	WORD $0x4e27cc02 // fmla v2, v0, v7
+	VMOV V7.B16, V3.B16
+	WORD $0x4e33cc03 // fmla v3, v0, v19
+	WORD $0x4e2dd449 // fadd v9, v2, v13
+	MOVD transform_to+56(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F9, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V9.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V9.S[2], 4(R26)
+	WORD $0x4eadd442 // fsub v2, v2, v13
+	MOVD transform_to+64(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4e2dd462 // fadd v2, v3, v13
+	MOVD transform_to+72(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4eadd463 // fsub v3, v3, v13
+	MOVD transform_to+80(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+	MOVD transform_to+48(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F7, 4(R26)
@@ -2018,20 +1866,56 @@ l2:
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	MOVD transform_to+208(R0), R6
+	MOVD transform_to+88(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
+	FMOVS.P F19, 4(R26)
 	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
+	VST1.P V19.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e34cc64 // fmla v4, v3, v20
-	WORD $0x6e2edc2e // fmul v14, v1, v14
-	WORD $0x4e2ed485 // fadd v5, v4, v14
-	MOVD transform_to+216(R0), R6
+	VST1.P V19.S[2], 4(R26)
+	WORD $0x6e2bdc2b // fmul v11, v1, v11
+	VMOV V17.B16, V2.B16
+	WORD $0x4e25cc02 // fmla v2, v0, v5
+	VMOV V5.B16, V3.B16
+	WORD $0x4e31cc03 // fmla v3, v0, v17
+	WORD $0x4e2bd447 // fadd v7, v2, v11
+	MOVD transform_to+104(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F7, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V7.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V7.S[2], 4(R26)
+	WORD $0x4eabd442 // fsub v2, v2, v11
+	MOVD transform_to+112(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4e2bd462 // fadd v2, v3, v11
+	MOVD transform_to+120(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4eabd463 // fsub v3, v3, v11
+	MOVD transform_to+128(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+	MOVD transform_to+96(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
@@ -2039,16 +1923,56 @@ l2:
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eaed484 // fsub v4, v4, v14
-	MOVD transform_to+224(R0), R6
+	MOVD transform_to+136(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
+	FMOVS.P F17, 4(R26)
 	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
+	VST1.P V17.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+192(R0), R6
+	VST1.P V17.S[2], 4(R26)
+	WORD $0x6e2edc2e // fmul v14, v1, v14
+	VMOV V20.B16, V2.B16
+	WORD $0x4e28cc02 // fmla v2, v0, v8
+	VMOV V8.B16, V3.B16
+	WORD $0x4e34cc03 // fmla v3, v0, v20
+	WORD $0x4e2ed445 // fadd v5, v2, v14
+	MOVD transform_to+152(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F5, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V5.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V5.S[2], 4(R26)
+	WORD $0x4eaed442 // fsub v2, v2, v14
+	MOVD transform_to+160(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4e2ed462 // fadd v2, v3, v14
+	MOVD transform_to+168(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4eaed463 // fsub v3, v3, v14
+	MOVD transform_to+176(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+	MOVD transform_to+144(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F8, 4(R26)
@@ -2056,7 +1980,7 @@ l2:
 	VST1.P V8.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V8.S[2], 4(R26)
-	MOVD transform_to+232(R0), R6
+	MOVD transform_to+184(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F20, 4(R26)
@@ -2064,32 +1988,13 @@ l2:
 	VST1.P V20.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V20.S[2], 4(R26)
-	VMOV V6.B16, V4.B16
-	WORD $0x4e32cc44 // fmla v4, v2, v18
-	WORD $0x6e2cdc05 // fmul v5, v0, v12
-	WORD $0x4e25d487 // fadd v7, v4, v5
-	MOVD transform_to+248(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F7, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V7.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea5d484 // fsub v4, v4, v5
-	MOVD transform_to+256(R0), R6
-	ADD R2<<2, R6, R6
-	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
-	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
-	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	VMOV V6.B16, V4.B16
-	WORD $0x4e32cc64 // fmla v4, v3, v18
 	WORD $0x6e2cdc2c // fmul v12, v1, v12
-	WORD $0x4e2cd485 // fadd v5, v4, v12
-	MOVD transform_to+264(R0), R6
+	VMOV V18.B16, V2.B16
+	WORD $0x4e26cc02 // fmla v2, v0, v6
+	VMOV V6.B16, V3.B16
+	WORD $0x4e32cc03 // fmla v3, v0, v18
+	WORD $0x4e2cd445 // fadd v5, v2, v12
+	MOVD transform_to+200(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F5, 4(R26)
@@ -2097,16 +2002,34 @@ l2:
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eacd484 // fsub v4, v4, v12
-	MOVD transform_to+272(R0), R6
+	WORD $0x4eacd442 // fsub v2, v2, v12
+	MOVD transform_to+208(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
-	FMOVS.P F4, 4(R26)
+	FMOVS.P F2, 4(R26)
 	TBZ $1, R3, 4(PC)
-	VST1.P V4.S[1], 4(R26)
+	VST1.P V2.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
-	VST1.P V4.S[2], 4(R26)
-	MOVD transform_to+240(R0), R6
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4e2cd462 // fadd v2, v3, v12
+	MOVD transform_to+216(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4eacd463 // fsub v3, v3, v12
+	MOVD transform_to+224(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+	MOVD transform_to+192(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F6, 4(R26)
@@ -2114,7 +2037,7 @@ l2:
 	VST1.P V6.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V6.S[2], 4(R26)
-	MOVD transform_to+280(R0), R6
+	MOVD transform_to+232(R0), R6
 	ADD R2<<2, R6, R6
 	ADD R5<<2, R6, R26
 	FMOVS.P F18, 4(R26)
@@ -2122,6 +2045,63 @@ l2:
 	VST1.P V18.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V18.S[2], 4(R26)
+	WORD $0x6e2adc2a // fmul v10, v1, v10
+	VMOV V16.B16, V2.B16
+	WORD $0x4e24cc02 // fmla v2, v0, v4
+	VMOV V4.B16, V3.B16
+	WORD $0x4e30cc03 // fmla v3, v0, v16
+	WORD $0x4e2ad445 // fadd v5, v2, v10
+	MOVD transform_to+248(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F5, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V5.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V5.S[2], 4(R26)
+	WORD $0x4eaad442 // fsub v2, v2, v10
+	MOVD transform_to+256(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4e2ad462 // fadd v2, v3, v10
+	MOVD transform_to+264(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F2, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V2.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V2.S[2], 4(R26)
+	WORD $0x4eaad463 // fsub v3, v3, v10
+	MOVD transform_to+272(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F3, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V3.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V3.S[2], 4(R26)
+	MOVD transform_to+240(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F4, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V4.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V4.S[2], 4(R26)
+	MOVD transform_to+280(R0), R6
+	ADD R2<<2, R6, R6
+	ADD R5<<2, R6, R26
+	FMOVS.P F16, 4(R26)
+	TBZ $1, R3, 4(PC)
+	VST1.P V16.S[1], 4(R26)
+	TBZ $0, R3, 2(PC)
+	VST1.P V16.S[2], 4(R26)
 l4:
 	MOVD transform_fromStep(R0), R5
 	ADD R5, R1
@@ -2141,8 +2121,8 @@ TEXT ·winogradSpreadOutputNEON(SB), NOSPLIT, $0-8
 	MOVD args+0(FP), R0
 	FMOVQ 32(R25), F0
 	FMOVQ 48(R25), F1
-	FMOVQ 112(R25), F2
-	FMOVQ 128(R25), F3
+	FMOVQ 128(R25), F2
+	FMOVQ 112(R25), F3
 	MOVD transform_fromOffset(R0), R1
 	MOVD transform_toOffset(R0), R2
 	MOVD transform_temp(R0), R3
@@ -2176,20 +2156,20 @@ l3:
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ 0(R26), F7
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
-	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e27cc65 // fmla v5, v3, v7
 	VMOV V4.B16, V8.B16
-	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOV V4.B16, V9.B16
+	WORD $0x4e26cc69 // fmla v9, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d506 // fadd v6, v8, v5
-	WORD $0x4ea5d508 // fsub v8, v8, v5
-	FMOVQ F8, 256(R3)
+	WORD $0x4e25d526 // fadd v6, v9, v5
+	WORD $0x4ea5d529 // fsub v9, v9, v5
+	FMOVQ F9, 256(R3)
 	FMOVQ F7, 320(R3)
 	MOVD transform_from+8(R0), R8
 	ADD R1<<2, R8, R8
@@ -2202,25 +2182,25 @@ l3:
 	MOVD transform_from+72(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ 0(R26), F8
+	FMOVQ 0(R26), F9
 	MOVD transform_from+104(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ 0(R26), F11
-	VMOV V7.B16, V12.B16
-	WORD $0x4e2bcc4c // fmla v12, v2, v11
-	VMOV V5.B16, V13.B16
-	WORD $0x4e28cc4d // fmla v13, v2, v8
-	WORD $0x6e2cdc0c // fmul v12, v0, v12
-	WORD $0x4e2cd5ae // fadd v14, v13, v12
-	WORD $0x4eacd5ad // fsub v13, v13, v12
-	WORD $0x4e2bcc67 // fmla v7, v3, v11
 	VMOV V5.B16, V12.B16
-	WORD $0x4e28cc6c // fmla v12, v3, v8
+	WORD $0x4e29cc4c // fmla v12, v2, v9
+	VMOV V7.B16, V13.B16
+	WORD $0x4e2bcc4d // fmla v13, v2, v11
+	WORD $0x6e2ddc0d // fmul v13, v0, v13
+	WORD $0x4e2dd58e // fadd v14, v12, v13
+	WORD $0x4eadd58c // fsub v12, v12, v13
+	VMOV V5.B16, V13.B16
+	WORD $0x4e29cc6d // fmla v13, v3, v9
+	WORD $0x4e2bcc67 // fmla v7, v3, v11
 	WORD $0x6e27dc27 // fmul v7, v1, v7
-	WORD $0x4e27d588 // fadd v8, v12, v7
-	WORD $0x4ea7d58c // fsub v12, v12, v7
-	FMOVQ F12, 272(R3)
+	WORD $0x4e27d5a9 // fadd v9, v13, v7
+	WORD $0x4ea7d5ad // fsub v13, v13, v7
+	FMOVQ F13, 272(R3)
 	FMOVQ F11, 336(R3)
 	MOVD transform_from+16(R0), R8
 	ADD R1<<2, R8, R8
@@ -2233,25 +2213,25 @@ l3:
 	MOVD transform_from+80(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ 0(R26), F12
+	FMOVQ 0(R26), F13
 	MOVD transform_from+112(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ 0(R26), F15
-	VMOV V11.B16, V16.B16
-	WORD $0x4e2fcc50 // fmla v16, v2, v15
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2ccc51 // fmla v17, v2, v12
-	WORD $0x6e30dc10 // fmul v16, v0, v16
-	WORD $0x4e30d632 // fadd v18, v17, v16
-	WORD $0x4eb0d631 // fsub v17, v17, v16
-	WORD $0x4e2fcc6b // fmla v11, v3, v15
 	VMOV V7.B16, V16.B16
-	WORD $0x4e2ccc70 // fmla v16, v3, v12
+	WORD $0x4e2dcc50 // fmla v16, v2, v13
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2fcc51 // fmla v17, v2, v15
+	WORD $0x6e31dc11 // fmul v17, v0, v17
+	WORD $0x4e31d612 // fadd v18, v16, v17
+	WORD $0x4eb1d610 // fsub v16, v16, v17
+	VMOV V7.B16, V17.B16
+	WORD $0x4e2dcc71 // fmla v17, v3, v13
+	WORD $0x4e2fcc6b // fmla v11, v3, v15
 	WORD $0x6e2bdc2b // fmul v11, v1, v11
-	WORD $0x4e2bd60c // fadd v12, v16, v11
-	WORD $0x4eabd610 // fsub v16, v16, v11
-	FMOVQ F16, 288(R3)
+	WORD $0x4e2bd62d // fadd v13, v17, v11
+	WORD $0x4eabd631 // fsub v17, v17, v11
+	FMOVQ F17, 288(R3)
 	FMOVQ F15, 352(R3)
 	MOVD transform_from+24(R0), R8
 	ADD R1<<2, R8, R8
@@ -2264,44 +2244,44 @@ l3:
 	MOVD transform_from+88(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ 0(R26), F16
+	FMOVQ 0(R26), F17
 	MOVD transform_from+120(R0), R8
 	ADD R1<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ 0(R26), F19
-	VMOV V15.B16, V20.B16
-	WORD $0x4e33cc54 // fmla v20, v2, v19
-	VMOV V11.B16, V21.B16
-	WORD $0x4e30cc55 // fmla v21, v2, v16
-	WORD $0x6e34dc14 // fmul v20, v0, v20
-	WORD $0x4e34d6b6 // fadd v22, v21, v20
-	WORD $0x4eb4d6b5 // fsub v21, v21, v20
-	WORD $0x4e33cc6f // fmla v15, v3, v19
 	VMOV V11.B16, V20.B16
-	WORD $0x4e30cc74 // fmla v20, v3, v16
+	WORD $0x4e31cc54 // fmla v20, v2, v17
+	VMOV V15.B16, V21.B16
+	WORD $0x4e33cc55 // fmla v21, v2, v19
+	WORD $0x6e35dc15 // fmul v21, v0, v21
+	WORD $0x4e35d696 // fadd v22, v20, v21
+	WORD $0x4eb5d694 // fsub v20, v20, v21
+	VMOV V11.B16, V21.B16
+	WORD $0x4e31cc75 // fmla v21, v3, v17
+	WORD $0x4e33cc6f // fmla v15, v3, v19
 	WORD $0x6e2fdc2f // fmul v15, v1, v15
-	WORD $0x4e2fd690 // fadd v16, v20, v15
-	WORD $0x4eafd694 // fsub v20, v20, v15
-	FMOVQ F20, 304(R3)
+	WORD $0x4e2fd6b1 // fadd v17, v21, v15
+	WORD $0x4eafd6b5 // fsub v21, v21, v15
+	FMOVQ F21, 304(R3)
 	FMOVQ F19, 368(R3)
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2bcc4f // fmla v15, v2, v11
-	VMOV V4.B16, V19.B16
-	WORD $0x4e27cc53 // fmla v19, v2, v7
-	WORD $0x6e2fdc0f // fmul v15, v0, v15
-	WORD $0x4e2fd674 // fadd v20, v19, v15
+	VMOV V4.B16, V15.B16
+	WORD $0x4e27cc4f // fmla v15, v2, v7
+	VMOV V5.B16, V19.B16
+	WORD $0x4e2bcc53 // fmla v19, v2, v11
+	WORD $0x6e33dc13 // fmul v19, v0, v19
+	WORD $0x4e33d5f5 // fadd v21, v15, v19
 	MOVD transform_to+8(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F20, 0(R26)
-	WORD $0x4eafd673 // fsub v19, v19, v15
+	FMOVQ F21, 0(R26)
+	WORD $0x4eb3d5ef // fsub v15, v15, v19
 	MOVD transform_to+16(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F19, 0(R26)
-	WORD $0x4e2bcc65 // fmla v5, v3, v11
+	FMOVQ F15, 0(R26)
 	VMOV V4.B16, V15.B16
 	WORD $0x4e27cc6f // fmla v15, v3, v7
+	WORD $0x4e2bcc65 // fmla v5, v3, v11
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d5e7 // fadd v7, v15, v5
 	MOVD transform_to+24(R0), R8
@@ -2321,24 +2301,24 @@ l3:
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F11, 0(R26)
-	VMOV V14.B16, V4.B16
-	WORD $0x4e36cc44 // fmla v4, v2, v22
-	VMOV V10.B16, V5.B16
-	WORD $0x4e32cc45 // fmla v5, v2, v18
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	VMOV V10.B16, V4.B16
+	WORD $0x4e32cc44 // fmla v4, v2, v18
+	VMOV V14.B16, V5.B16
+	WORD $0x4e36cc45 // fmla v5, v2, v22
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+56(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F7, 0(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+64(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4e36cc6e // fmla v14, v3, v22
+	FMOVQ F4, 0(R26)
 	VMOV V10.B16, V4.B16
 	WORD $0x4e32cc64 // fmla v4, v3, v18
+	WORD $0x4e36cc6e // fmla v14, v3, v22
 	WORD $0x6e2edc2e // fmul v14, v1, v14
 	WORD $0x4e2ed485 // fadd v5, v4, v14
 	MOVD transform_to+72(R0), R8
@@ -2358,31 +2338,31 @@ l3:
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F22, 0(R26)
-	VMOV V13.B16, V4.B16
-	WORD $0x4e35cc44 // fmla v4, v2, v21
-	VMOV V9.B16, V5.B16
-	WORD $0x4e31cc45 // fmla v5, v2, v17
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	VMOV V8.B16, V4.B16
+	WORD $0x4e30cc44 // fmla v4, v2, v16
+	VMOV V12.B16, V5.B16
+	WORD $0x4e34cc45 // fmla v5, v2, v20
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+104(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F7, 0(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+112(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4e35cc6d // fmla v13, v3, v21
-	VMOV V9.B16, V4.B16
-	WORD $0x4e31cc64 // fmla v4, v3, v17
-	WORD $0x6e2ddc2d // fmul v13, v1, v13
-	WORD $0x4e2dd485 // fadd v5, v4, v13
+	FMOVQ F4, 0(R26)
+	VMOV V8.B16, V4.B16
+	WORD $0x4e30cc64 // fmla v4, v3, v16
+	WORD $0x4e34cc6c // fmla v12, v3, v20
+	WORD $0x6e2cdc2c // fmul v12, v1, v12
+	WORD $0x4e2cd485 // fadd v5, v4, v12
 	MOVD transform_to+120(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F5, 0(R26)
-	WORD $0x4eadd484 // fsub v4, v4, v13
+	WORD $0x4eacd484 // fsub v4, v4, v12
 	MOVD transform_to+128(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
@@ -2390,36 +2370,36 @@ l3:
 	MOVD transform_to+96(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F9, 0(R26)
+	FMOVQ F8, 0(R26)
 	MOVD transform_to+136(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F21, 0(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e30cc44 // fmla v4, v2, v16
-	VMOV V6.B16, V5.B16
-	WORD $0x4e2ccc45 // fmla v5, v2, v12
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	FMOVQ F20, 0(R26)
+	VMOV V6.B16, V4.B16
+	WORD $0x4e2dcc44 // fmla v4, v2, v13
+	VMOV V9.B16, V5.B16
+	WORD $0x4e31cc45 // fmla v5, v2, v17
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+152(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F7, 0(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+160(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F5, 0(R26)
-	WORD $0x4e30cc68 // fmla v8, v3, v16
+	FMOVQ F4, 0(R26)
 	VMOV V6.B16, V4.B16
-	WORD $0x4e2ccc64 // fmla v4, v3, v12
-	WORD $0x6e28dc28 // fmul v8, v1, v8
-	WORD $0x4e28d485 // fadd v5, v4, v8
+	WORD $0x4e2dcc64 // fmla v4, v3, v13
+	WORD $0x4e31cc69 // fmla v9, v3, v17
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	WORD $0x4e29d485 // fadd v5, v4, v9
 	MOVD transform_to+168(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F5, 0(R26)
-	WORD $0x4ea8d484 // fsub v4, v4, v8
+	WORD $0x4ea9d484 // fsub v4, v4, v9
 	MOVD transform_to+176(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
@@ -2431,29 +2411,29 @@ l3:
 	MOVD transform_to+184(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F16, 0(R26)
+	FMOVQ F17, 0(R26)
 	FMOVQ 256(R3), F4
 	FMOVQ 272(R3), F5
 	FMOVQ 288(R3), F6
 	FMOVQ 304(R3), F7
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
+	VMOV V4.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
 	MOVD transform_to+200(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F10, 0(R26)
-	WORD $0x4ea8d529 // fsub v9, v9, v8
+	WORD $0x4ea9d508 // fsub v8, v8, v9
 	MOVD transform_to+208(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F9, 0(R26)
-	WORD $0x4e27cc65 // fmla v5, v3, v7
+	FMOVQ F8, 0(R26)
 	VMOV V4.B16, V8.B16
 	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d506 // fadd v6, v8, v5
 	MOVD transform_to+216(R0), R8
@@ -2477,24 +2457,24 @@ l3:
 	FMOVQ 336(R3), F5
 	FMOVQ 352(R3), F6
 	FMOVQ 368(R3), F7
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
+	VMOV V4.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
 	MOVD transform_to+248(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
 	FMOVQ F10, 0(R26)
-	WORD $0x4ea8d529 // fsub v9, v9, v8
+	WORD $0x4ea9d508 // fsub v8, v8, v9
 	MOVD transform_to+256(R0), R8
 	ADD R2<<2, R8, R8
 	ADD R6<<2, R8, R26
-	FMOVQ F9, 0(R26)
-	WORD $0x4e27cc65 // fmla v5, v3, v7
+	FMOVQ F8, 0(R26)
 	VMOV V4.B16, V8.B16
 	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d506 // fadd v6, v8, v5
 	MOVD transform_to+264(R0), R8
@@ -2552,20 +2532,20 @@ l2:
 	VLD1.P 4(R26), V7.S[1]
 	TBZ $0, R4, 2(PC)
 	VLD1.P 4(R26), V7.S[2]
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
-	WORD $0x4ea8d529 // fsub v9, v9, v8
-	WORD $0x4e27cc65 // fmla v5, v3, v7
 	VMOV V4.B16, V8.B16
-	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
+	WORD $0x4ea9d508 // fsub v8, v8, v9
+	VMOV V4.B16, V9.B16
+	WORD $0x4e26cc69 // fmla v9, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
-	WORD $0x4e25d506 // fadd v6, v8, v5
-	WORD $0x4ea5d508 // fsub v8, v8, v5
-	FMOVQ F8, 256(R3)
+	WORD $0x4e25d526 // fadd v6, v9, v5
+	WORD $0x4ea5d529 // fsub v9, v9, v5
+	FMOVQ F9, 256(R3)
 	FMOVQ F7, 320(R3)
 	MOVD transform_from+8(R0), R7
 	ADD R1<<2, R7, R7
@@ -2586,11 +2566,11 @@ l2:
 	MOVD transform_from+72(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P 4(R26), F8
+	FMOVS.P 4(R26), F9
 	TBZ $1, R4, 4(PC)
-	VLD1.P 4(R26), V8.S[1]
+	VLD1.P 4(R26), V9.S[1]
 	TBZ $0, R4, 2(PC)
-	VLD1.P 4(R26), V8.S[2]
+	VLD1.P 4(R26), V9.S[2]
 	MOVD transform_from+104(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2599,20 +2579,20 @@ l2:
 	VLD1.P 4(R26), V11.S[1]
 	TBZ $0, R4, 2(PC)
 	VLD1.P 4(R26), V11.S[2]
-	VMOV V7.B16, V12.B16
-	WORD $0x4e2bcc4c // fmla v12, v2, v11
-	VMOV V5.B16, V13.B16
-	WORD $0x4e28cc4d // fmla v13, v2, v8
-	WORD $0x6e2cdc0c // fmul v12, v0, v12
-	WORD $0x4e2cd5ae // fadd v14, v13, v12
-	WORD $0x4eacd5ad // fsub v13, v13, v12
-	WORD $0x4e2bcc67 // fmla v7, v3, v11
 	VMOV V5.B16, V12.B16
-	WORD $0x4e28cc6c // fmla v12, v3, v8
+	WORD $0x4e29cc4c // fmla v12, v2, v9
+	VMOV V7.B16, V13.B16
+	WORD $0x4e2bcc4d // fmla v13, v2, v11
+	WORD $0x6e2ddc0d // fmul v13, v0, v13
+	WORD $0x4e2dd58e // fadd v14, v12, v13
+	WORD $0x4eadd58c // fsub v12, v12, v13
+	VMOV V5.B16, V13.B16
+	WORD $0x4e29cc6d // fmla v13, v3, v9
+	WORD $0x4e2bcc67 // fmla v7, v3, v11
 	WORD $0x6e27dc27 // fmul v7, v1, v7
-	WORD $0x4e27d588 // fadd v8, v12, v7
-	WORD $0x4ea7d58c // fsub v12, v12, v7
-	FMOVQ F12, 272(R3)
+	WORD $0x4e27d5a9 // fadd v9, v13, v7
+	WORD $0x4ea7d5ad // fsub v13, v13, v7
+	FMOVQ F13, 272(R3)
 	FMOVQ F11, 336(R3)
 	MOVD transform_from+16(R0), R7
 	ADD R1<<2, R7, R7
@@ -2633,11 +2613,11 @@ l2:
 	MOVD transform_from+80(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P 4(R26), F12
+	FMOVS.P 4(R26), F13
 	TBZ $1, R4, 4(PC)
-	VLD1.P 4(R26), V12.S[1]
+	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R4, 2(PC)
-	VLD1.P 4(R26), V12.S[2]
+	VLD1.P 4(R26), V13.S[2]
 	MOVD transform_from+112(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2646,20 +2626,20 @@ l2:
 	VLD1.P 4(R26), V15.S[1]
 	TBZ $0, R4, 2(PC)
 	VLD1.P 4(R26), V15.S[2]
-	VMOV V11.B16, V16.B16
-	WORD $0x4e2fcc50 // fmla v16, v2, v15
-	VMOV V7.B16, V17.B16
-	WORD $0x4e2ccc51 // fmla v17, v2, v12
-	WORD $0x6e30dc10 // fmul v16, v0, v16
-	WORD $0x4e30d632 // fadd v18, v17, v16
-	WORD $0x4eb0d631 // fsub v17, v17, v16
-	WORD $0x4e2fcc6b // fmla v11, v3, v15
 	VMOV V7.B16, V16.B16
-	WORD $0x4e2ccc70 // fmla v16, v3, v12
+	WORD $0x4e2dcc50 // fmla v16, v2, v13
+	VMOV V11.B16, V17.B16
+	WORD $0x4e2fcc51 // fmla v17, v2, v15
+	WORD $0x6e31dc11 // fmul v17, v0, v17
+	WORD $0x4e31d612 // fadd v18, v16, v17
+	WORD $0x4eb1d610 // fsub v16, v16, v17
+	VMOV V7.B16, V17.B16
+	WORD $0x4e2dcc71 // fmla v17, v3, v13
+	WORD $0x4e2fcc6b // fmla v11, v3, v15
 	WORD $0x6e2bdc2b // fmul v11, v1, v11
-	WORD $0x4e2bd60c // fadd v12, v16, v11
-	WORD $0x4eabd610 // fsub v16, v16, v11
-	FMOVQ F16, 288(R3)
+	WORD $0x4e2bd62d // fadd v13, v17, v11
+	WORD $0x4eabd631 // fsub v17, v17, v11
+	FMOVQ F17, 288(R3)
 	FMOVQ F15, 352(R3)
 	MOVD transform_from+24(R0), R7
 	ADD R1<<2, R7, R7
@@ -2680,11 +2660,11 @@ l2:
 	MOVD transform_from+88(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P 4(R26), F16
+	FMOVS.P 4(R26), F17
 	TBZ $1, R4, 4(PC)
-	VLD1.P 4(R26), V16.S[1]
+	VLD1.P 4(R26), V17.S[1]
 	TBZ $0, R4, 2(PC)
-	VLD1.P 4(R26), V16.S[2]
+	VLD1.P 4(R26), V17.S[2]
 	MOVD transform_from+120(R0), R7
 	ADD R1<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2693,47 +2673,47 @@ l2:
 	VLD1.P 4(R26), V19.S[1]
 	TBZ $0, R4, 2(PC)
 	VLD1.P 4(R26), V19.S[2]
-	VMOV V15.B16, V20.B16
-	WORD $0x4e33cc54 // fmla v20, v2, v19
-	VMOV V11.B16, V21.B16
-	WORD $0x4e30cc55 // fmla v21, v2, v16
-	WORD $0x6e34dc14 // fmul v20, v0, v20
-	WORD $0x4e34d6b6 // fadd v22, v21, v20
-	WORD $0x4eb4d6b5 // fsub v21, v21, v20
-	WORD $0x4e33cc6f // fmla v15, v3, v19
 	VMOV V11.B16, V20.B16
-	WORD $0x4e30cc74 // fmla v20, v3, v16
+	WORD $0x4e31cc54 // fmla v20, v2, v17
+	VMOV V15.B16, V21.B16
+	WORD $0x4e33cc55 // fmla v21, v2, v19
+	WORD $0x6e35dc15 // fmul v21, v0, v21
+	WORD $0x4e35d696 // fadd v22, v20, v21
+	WORD $0x4eb5d694 // fsub v20, v20, v21
+	VMOV V11.B16, V21.B16
+	WORD $0x4e31cc75 // fmla v21, v3, v17
+	WORD $0x4e33cc6f // fmla v15, v3, v19
 	WORD $0x6e2fdc2f // fmul v15, v1, v15
-	WORD $0x4e2fd690 // fadd v16, v20, v15
-	WORD $0x4eafd694 // fsub v20, v20, v15
-	FMOVQ F20, 304(R3)
+	WORD $0x4e2fd6b1 // fadd v17, v21, v15
+	WORD $0x4eafd6b5 // fsub v21, v21, v15
+	FMOVQ F21, 304(R3)
 	FMOVQ F19, 368(R3)
-	VMOV V5.B16, V15.B16
-	WORD $0x4e2bcc4f // fmla v15, v2, v11
-	VMOV V4.B16, V19.B16
-	WORD $0x4e27cc53 // fmla v19, v2, v7
-	WORD $0x6e2fdc0f // fmul v15, v0, v15
-	WORD $0x4e2fd674 // fadd v20, v19, v15
+	VMOV V4.B16, V15.B16
+	WORD $0x4e27cc4f // fmla v15, v2, v7
+	VMOV V5.B16, V19.B16
+	WORD $0x4e2bcc53 // fmla v19, v2, v11
+	WORD $0x6e33dc13 // fmul v19, v0, v19
+	WORD $0x4e33d5f5 // fadd v21, v15, v19
 	MOVD transform_to+8(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F20, 4(R26)
+	FMOVS.P F21, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V20.S[1], 4(R26)
+	VST1.P V21.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V20.S[2], 4(R26)
-	WORD $0x4eafd673 // fsub v19, v19, v15
+	VST1.P V21.S[2], 4(R26)
+	WORD $0x4eb3d5ef // fsub v15, v15, v19
 	MOVD transform_to+16(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F19, 4(R26)
+	FMOVS.P F15, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V19.S[1], 4(R26)
+	VST1.P V15.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V19.S[2], 4(R26)
-	WORD $0x4e2bcc65 // fmla v5, v3, v11
+	VST1.P V15.S[2], 4(R26)
 	VMOV V4.B16, V15.B16
 	WORD $0x4e27cc6f // fmla v15, v3, v7
+	WORD $0x4e2bcc65 // fmla v5, v3, v11
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d5e7 // fadd v7, v15, v5
 	MOVD transform_to+24(R0), R7
@@ -2769,12 +2749,12 @@ l2:
 	VST1.P V11.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V11.S[2], 4(R26)
-	VMOV V14.B16, V4.B16
-	WORD $0x4e36cc44 // fmla v4, v2, v22
-	VMOV V10.B16, V5.B16
-	WORD $0x4e32cc45 // fmla v5, v2, v18
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	VMOV V10.B16, V4.B16
+	WORD $0x4e32cc44 // fmla v4, v2, v18
+	VMOV V14.B16, V5.B16
+	WORD $0x4e36cc45 // fmla v5, v2, v22
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+56(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2783,18 +2763,18 @@ l2:
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+64(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F5, 4(R26)
+	FMOVS.P F4, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V5.S[1], 4(R26)
+	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4e36cc6e // fmla v14, v3, v22
+	VST1.P V4.S[2], 4(R26)
 	VMOV V10.B16, V4.B16
 	WORD $0x4e32cc64 // fmla v4, v3, v18
+	WORD $0x4e36cc6e // fmla v14, v3, v22
 	WORD $0x6e2edc2e // fmul v14, v1, v14
 	WORD $0x4e2ed485 // fadd v5, v4, v14
 	MOVD transform_to+72(R0), R7
@@ -2830,12 +2810,12 @@ l2:
 	VST1.P V22.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V22.S[2], 4(R26)
-	VMOV V13.B16, V4.B16
-	WORD $0x4e35cc44 // fmla v4, v2, v21
-	VMOV V9.B16, V5.B16
-	WORD $0x4e31cc45 // fmla v5, v2, v17
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	VMOV V8.B16, V4.B16
+	WORD $0x4e30cc44 // fmla v4, v2, v16
+	VMOV V12.B16, V5.B16
+	WORD $0x4e34cc45 // fmla v5, v2, v20
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+104(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2844,20 +2824,20 @@ l2:
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+112(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F5, 4(R26)
+	FMOVS.P F4, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V5.S[1], 4(R26)
+	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4e35cc6d // fmla v13, v3, v21
-	VMOV V9.B16, V4.B16
-	WORD $0x4e31cc64 // fmla v4, v3, v17
-	WORD $0x6e2ddc2d // fmul v13, v1, v13
-	WORD $0x4e2dd485 // fadd v5, v4, v13
+	VST1.P V4.S[2], 4(R26)
+	VMOV V8.B16, V4.B16
+	WORD $0x4e30cc64 // fmla v4, v3, v16
+	WORD $0x4e34cc6c // fmla v12, v3, v20
+	WORD $0x6e2cdc2c // fmul v12, v1, v12
+	WORD $0x4e2cd485 // fadd v5, v4, v12
 	MOVD transform_to+120(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2866,7 +2846,7 @@ l2:
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-	WORD $0x4eadd484 // fsub v4, v4, v13
+	WORD $0x4eacd484 // fsub v4, v4, v12
 	MOVD transform_to+128(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2878,25 +2858,25 @@ l2:
 	MOVD transform_to+96(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F9, 4(R26)
+	FMOVS.P F8, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V9.S[1], 4(R26)
+	VST1.P V8.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V9.S[2], 4(R26)
+	VST1.P V8.S[2], 4(R26)
 	MOVD transform_to+136(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F21, 4(R26)
+	FMOVS.P F20, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V21.S[1], 4(R26)
+	VST1.P V20.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V21.S[2], 4(R26)
-	VMOV V8.B16, V4.B16
-	WORD $0x4e30cc44 // fmla v4, v2, v16
-	VMOV V6.B16, V5.B16
-	WORD $0x4e2ccc45 // fmla v5, v2, v12
-	WORD $0x6e24dc04 // fmul v4, v0, v4
-	WORD $0x4e24d4a7 // fadd v7, v5, v4
+	VST1.P V20.S[2], 4(R26)
+	VMOV V6.B16, V4.B16
+	WORD $0x4e2dcc44 // fmla v4, v2, v13
+	VMOV V9.B16, V5.B16
+	WORD $0x4e31cc45 // fmla v5, v2, v17
+	WORD $0x6e25dc05 // fmul v5, v0, v5
+	WORD $0x4e25d487 // fadd v7, v4, v5
 	MOVD transform_to+152(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2905,20 +2885,20 @@ l2:
 	VST1.P V7.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V7.S[2], 4(R26)
-	WORD $0x4ea4d4a5 // fsub v5, v5, v4
+	WORD $0x4ea5d484 // fsub v4, v4, v5
 	MOVD transform_to+160(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F5, 4(R26)
+	FMOVS.P F4, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V5.S[1], 4(R26)
+	VST1.P V4.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V5.S[2], 4(R26)
-	WORD $0x4e30cc68 // fmla v8, v3, v16
+	VST1.P V4.S[2], 4(R26)
 	VMOV V6.B16, V4.B16
-	WORD $0x4e2ccc64 // fmla v4, v3, v12
-	WORD $0x6e28dc28 // fmul v8, v1, v8
-	WORD $0x4e28d485 // fadd v5, v4, v8
+	WORD $0x4e2dcc64 // fmla v4, v3, v13
+	WORD $0x4e31cc69 // fmla v9, v3, v17
+	WORD $0x6e29dc29 // fmul v9, v1, v9
+	WORD $0x4e29d485 // fadd v5, v4, v9
 	MOVD transform_to+168(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2927,7 +2907,7 @@ l2:
 	VST1.P V5.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V5.S[2], 4(R26)
-	WORD $0x4ea8d484 // fsub v4, v4, v8
+	WORD $0x4ea9d484 // fsub v4, v4, v9
 	MOVD transform_to+176(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2947,21 +2927,21 @@ l2:
 	MOVD transform_to+184(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F16, 4(R26)
+	FMOVS.P F17, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V16.S[1], 4(R26)
+	VST1.P V17.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V16.S[2], 4(R26)
+	VST1.P V17.S[2], 4(R26)
 	FMOVQ 256(R3), F4
 	FMOVQ 272(R3), F5
 	FMOVQ 288(R3), F6
 	FMOVQ 304(R3), F7
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
+	VMOV V4.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
 	MOVD transform_to+200(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -2970,18 +2950,18 @@ l2:
 	VST1.P V10.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V10.S[2], 4(R26)
-	WORD $0x4ea8d529 // fsub v9, v9, v8
+	WORD $0x4ea9d508 // fsub v8, v8, v9
 	MOVD transform_to+208(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F9, 4(R26)
+	FMOVS.P F8, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V9.S[1], 4(R26)
+	VST1.P V8.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V9.S[2], 4(R26)
-	WORD $0x4e27cc65 // fmla v5, v3, v7
+	VST1.P V8.S[2], 4(R26)
 	VMOV V4.B16, V8.B16
 	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d506 // fadd v6, v8, v5
 	MOVD transform_to+216(R0), R7
@@ -3021,12 +3001,12 @@ l2:
 	FMOVQ 336(R3), F5
 	FMOVQ 352(R3), F6
 	FMOVQ 368(R3), F7
-	VMOV V5.B16, V8.B16
-	WORD $0x4e27cc48 // fmla v8, v2, v7
-	VMOV V4.B16, V9.B16
-	WORD $0x4e26cc49 // fmla v9, v2, v6
-	WORD $0x6e28dc08 // fmul v8, v0, v8
-	WORD $0x4e28d52a // fadd v10, v9, v8
+	VMOV V4.B16, V8.B16
+	WORD $0x4e26cc48 // fmla v8, v2, v6
+	VMOV V5.B16, V9.B16
+	WORD $0x4e27cc49 // fmla v9, v2, v7
+	WORD $0x6e29dc09 // fmul v9, v0, v9
+	WORD $0x4e29d50a // fadd v10, v8, v9
 	MOVD transform_to+248(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
@@ -3035,18 +3015,18 @@ l2:
 	VST1.P V10.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
 	VST1.P V10.S[2], 4(R26)
-	WORD $0x4ea8d529 // fsub v9, v9, v8
+	WORD $0x4ea9d508 // fsub v8, v8, v9
 	MOVD transform_to+256(R0), R7
 	ADD R2<<2, R7, R7
 	ADD R6<<2, R7, R26
-	FMOVS.P F9, 4(R26)
+	FMOVS.P F8, 4(R26)
 	TBZ $1, R4, 4(PC)
-	VST1.P V9.S[1], 4(R26)
+	VST1.P V8.S[1], 4(R26)
 	TBZ $0, R4, 2(PC)
-	VST1.P V9.S[2], 4(R26)
-	WORD $0x4e27cc65 // fmla v5, v3, v7
+	VST1.P V8.S[2], 4(R26)
 	VMOV V4.B16, V8.B16
 	WORD $0x4e26cc68 // fmla v8, v3, v6
+	WORD $0x4e27cc65 // fmla v5, v3, v7
 	WORD $0x6e25dc25 // fmul v5, v1, v5
 	WORD $0x4e25d506 // fadd v6, v8, v5
 	MOVD transform_to+264(R0), R7
@@ -3099,8 +3079,8 @@ TEXT ·winogradCollectOutputNEON(SB), NOSPLIT, $0-8
 	ORR $0x1000000, R24, R0
 	MSR R0, FPCR
 	MOVD args+0(FP), R0
-	FMOVQ 112(R25), F0
-	FMOVQ 128(R25), F1
+	FMOVQ 128(R25), F0
+	FMOVQ 112(R25), F1
 	MOVD transform_fromOffset(R0), R1
 	MOVD transform_toOffset(R0), R2
 	MOVD transform_temp(R0), R3
@@ -4873,8 +4853,8 @@ TEXT ·winogradCollectFilterNEON(SB), NOSPLIT, $0-8
 	ORR $0x1000000, R24, R0
 	MSR R0, FPCR
 	MOVD args+0(FP), R0
-	FMOVQ 112(R25), F0
-	FMOVQ 128(R25), F1
+	FMOVQ 128(R25), F0
+	FMOVQ 112(R25), F1
 	MOVD transform_fromOffset(R0), R1
 	MOVD transform_toOffset(R0), R2
 	MOVD transform_temp(R0), R3
@@ -4916,10 +4896,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F7
-	FMOVQ 144(R25), F8
+	FMOVQ 208(R25), F8
 	WORD $0x4e24d469 // fadd v9, v3, v4
 	WORD $0x6e29dd08 // fmul v8, v8, v9
-	FMOVQ 160(R25), F9
+	FMOVQ 224(R25), F9
 	WORD $0x4ea4d463 // fsub v3, v3, v4
 	WORD $0x6e23dd29 // fmul v9, v9, v3
 	FMOVQ 176(R25), F3
@@ -4957,10 +4937,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F10
-	FMOVQ 144(R25), F11
+	FMOVQ 208(R25), F11
 	WORD $0x4e25d48c // fadd v12, v4, v5
 	WORD $0x6e2cdd6b // fmul v11, v11, v12
-	FMOVQ 160(R25), F12
+	FMOVQ 224(R25), F12
 	WORD $0x4ea5d484 // fsub v4, v4, v5
 	WORD $0x6e24dd8c // fmul v12, v12, v4
 	FMOVQ 176(R25), F4
@@ -4998,10 +4978,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F13
-	FMOVQ 144(R25), F14
+	FMOVQ 208(R25), F14
 	WORD $0x4e26d4af // fadd v15, v5, v6
 	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 160(R25), F15
+	FMOVQ 224(R25), F15
 	WORD $0x4ea6d4a5 // fsub v5, v5, v6
 	WORD $0x6e25ddef // fmul v15, v15, v5
 	FMOVQ 176(R25), F5
@@ -5039,10 +5019,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F16
-	FMOVQ 144(R25), F17
+	FMOVQ 208(R25), F17
 	WORD $0x4e28d4d2 // fadd v18, v6, v8
 	WORD $0x6e32de31 // fmul v17, v17, v18
-	FMOVQ 160(R25), F18
+	FMOVQ 224(R25), F18
 	WORD $0x4ea8d4c6 // fsub v6, v6, v8
 	WORD $0x6e26de52 // fmul v18, v18, v6
 	FMOVQ 176(R25), F6
@@ -5080,10 +5060,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F19
-	FMOVQ 144(R25), F20
+	FMOVQ 208(R25), F20
 	WORD $0x4e2bd515 // fadd v21, v8, v11
 	WORD $0x6e35de94 // fmul v20, v20, v21
-	FMOVQ 160(R25), F21
+	FMOVQ 224(R25), F21
 	WORD $0x4eabd508 // fsub v8, v8, v11
 	WORD $0x6e28deb5 // fmul v21, v21, v8
 	FMOVQ 176(R25), F8
@@ -5121,10 +5101,10 @@ l3:
 	ADD R1<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ 0(R26), F22
-	FMOVQ 144(R25), F23
+	FMOVQ 208(R25), F23
 	WORD $0x4e2ed578 // fadd v24, v11, v14
 	WORD $0x6e38def7 // fmul v23, v23, v24
-	FMOVQ 160(R25), F24
+	FMOVQ 224(R25), F24
 	WORD $0x4eaed56b // fsub v11, v11, v14
 	WORD $0x6e2bdf18 // fmul v24, v24, v11
 	FMOVQ 176(R25), F11
@@ -5138,10 +5118,10 @@ l3:
 	WORD $0x4e2ed718 // fadd v24, v24, v14
 	WORD $0x4e2bcc36 // fmla v22, v1, v11
 	WORD $0x4e37cc16 // fmla v22, v0, v23
-	FMOVQ 144(R25), F11
+	FMOVQ 208(R25), F11
 	WORD $0x4e24d46e // fadd v14, v3, v4
 	WORD $0x6e2edd6b // fmul v11, v11, v14
-	FMOVQ 160(R25), F14
+	FMOVQ 224(R25), F14
 	WORD $0x4ea4d463 // fsub v3, v3, v4
 	WORD $0x6e23ddce // fmul v14, v14, v3
 	FMOVQ 176(R25), F3
@@ -5221,10 +5201,10 @@ l6:
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ F3, 0(R26)
-	FMOVQ 144(R25), F2
+	FMOVQ 208(R25), F2
 	WORD $0x4e2fd583 // fadd v3, v12, v15
 	WORD $0x6e23dc42 // fmul v2, v2, v3
-	FMOVQ 160(R25), F3
+	FMOVQ 224(R25), F3
 	WORD $0x4eafd58c // fsub v12, v12, v15
 	WORD $0x6e2cdc63 // fmul v3, v3, v12
 	FMOVQ 176(R25), F4
@@ -5304,10 +5284,10 @@ l9:
 	ADD R2<<2, R7, R7
 	ADD R5<<2, R7, R26
 	FMOVQ F3, 0(R26)
-	FMOVQ 144(R25), F2
+	FMOVQ 208(R25), F2
 	WORD $0x4e2dd543 // fadd v3, v10, v13
 	WORD $0x6e23dc42 // fmul v2, v2, v3
-	FMOVQ 160(R25), F3
+	FMOVQ 224(R25), F3
 	WORD $0x4eadd54a // fsub v10, v10, v13
 	WORD $0x6e2adc63 // fmul v3, v3, v10
 	FMOVQ 176(R25), F4
@@ -5441,10 +5421,10 @@ l2:
 	VLD1.P 4(R26), V7.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V7.S[2]
-	FMOVQ 144(R25), F8
+	FMOVQ 208(R25), F8
 	WORD $0x4e24d469 // fadd v9, v3, v4
 	WORD $0x6e29dd08 // fmul v8, v8, v9
-	FMOVQ 160(R25), F9
+	FMOVQ 224(R25), F9
 	WORD $0x4ea4d463 // fsub v3, v3, v4
 	WORD $0x6e23dd29 // fmul v9, v9, v3
 	FMOVQ 176(R25), F3
@@ -5506,10 +5486,10 @@ l2:
 	VLD1.P 4(R26), V10.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V10.S[2]
-	FMOVQ 144(R25), F11
+	FMOVQ 208(R25), F11
 	WORD $0x4e25d48c // fadd v12, v4, v5
 	WORD $0x6e2cdd6b // fmul v11, v11, v12
-	FMOVQ 160(R25), F12
+	FMOVQ 224(R25), F12
 	WORD $0x4ea5d484 // fsub v4, v4, v5
 	WORD $0x6e24dd8c // fmul v12, v12, v4
 	FMOVQ 176(R25), F4
@@ -5571,10 +5551,10 @@ l2:
 	VLD1.P 4(R26), V13.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V13.S[2]
-	FMOVQ 144(R25), F14
+	FMOVQ 208(R25), F14
 	WORD $0x4e26d4af // fadd v15, v5, v6
 	WORD $0x6e2fddce // fmul v14, v14, v15
-	FMOVQ 160(R25), F15
+	FMOVQ 224(R25), F15
 	WORD $0x4ea6d4a5 // fsub v5, v5, v6
 	WORD $0x6e25ddef // fmul v15, v15, v5
 	FMOVQ 176(R25), F5
@@ -5636,10 +5616,10 @@ l2:
 	VLD1.P 4(R26), V16.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V16.S[2]
-	FMOVQ 144(R25), F17
+	FMOVQ 208(R25), F17
 	WORD $0x4e28d4d2 // fadd v18, v6, v8
 	WORD $0x6e32de31 // fmul v17, v17, v18
-	FMOVQ 160(R25), F18
+	FMOVQ 224(R25), F18
 	WORD $0x4ea8d4c6 // fsub v6, v6, v8
 	WORD $0x6e26de52 // fmul v18, v18, v6
 	FMOVQ 176(R25), F6
@@ -5701,10 +5681,10 @@ l2:
 	VLD1.P 4(R26), V19.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V19.S[2]
-	FMOVQ 144(R25), F20
+	FMOVQ 208(R25), F20
 	WORD $0x4e2bd515 // fadd v21, v8, v11
 	WORD $0x6e35de94 // fmul v20, v20, v21
-	FMOVQ 160(R25), F21
+	FMOVQ 224(R25), F21
 	WORD $0x4eabd508 // fsub v8, v8, v11
 	WORD $0x6e28deb5 // fmul v21, v21, v8
 	FMOVQ 176(R25), F8
@@ -5766,10 +5746,10 @@ l2:
 	VLD1.P 4(R26), V22.S[1]
 	TBZ $0, R3, 2(PC)
 	VLD1.P 4(R26), V22.S[2]
-	FMOVQ 144(R25), F23
+	FMOVQ 208(R25), F23
 	WORD $0x4e2ed578 // fadd v24, v11, v14
 	WORD $0x6e38def7 // fmul v23, v23, v24
-	FMOVQ 160(R25), F24
+	FMOVQ 224(R25), F24
 	WORD $0x4eaed56b // fsub v11, v11, v14
 	WORD $0x6e2bdf18 // fmul v24, v24, v11
 	FMOVQ 176(R25), F11
@@ -5783,10 +5763,10 @@ l2:
 	WORD $0x4e2ed718 // fadd v24, v24, v14
 	WORD $0x4e2bcc36 // fmla v22, v1, v11
 	WORD $0x4e37cc16 // fmla v22, v0, v23
-	FMOVQ 144(R25), F11
+	FMOVQ 208(R25), F11
 	WORD $0x4e24d46e // fadd v14, v3, v4
 	WORD $0x6e2edd6b // fmul v11, v11, v14
-	FMOVQ 160(R25), F14
+	FMOVQ 224(R25), F14
 	WORD $0x4ea4d463 // fsub v3, v3, v4
 	WORD $0x6e23ddce // fmul v14, v14, v3
 	FMOVQ 176(R25), F3
@@ -5902,10 +5882,10 @@ l16:
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-	FMOVQ 144(R25), F2
+	FMOVQ 208(R25), F2
 	WORD $0x4e2fd583 // fadd v3, v12, v15
 	WORD $0x6e23dc42 // fmul v2, v2, v3
-	FMOVQ 160(R25), F3
+	FMOVQ 224(R25), F3
 	WORD $0x4eafd58c // fsub v12, v12, v15
 	WORD $0x6e2cdc63 // fmul v3, v3, v12
 	FMOVQ 176(R25), F4
@@ -6021,10 +6001,10 @@ l19:
 	VST1.P V3.S[1], 4(R26)
 	TBZ $0, R3, 2(PC)
 	VST1.P V3.S[2], 4(R26)
-	FMOVQ 144(R25), F2
+	FMOVQ 208(R25), F2
 	WORD $0x4e2dd543 // fadd v3, v10, v13
 	WORD $0x6e23dc42 // fmul v2, v2, v3
-	FMOVQ 160(R25), F3
+	FMOVQ 224(R25), F3
 	WORD $0x4eadd54a // fsub v10, v10, v13
 	WORD $0x6e2adc63 // fmul v3, v3, v10
 	FMOVQ 176(R25), F4
@@ -6178,22 +6158,22 @@ DATA constants<>+96(SB)/4, $0xc0200000
 DATA constants<>+100(SB)/4, $0xc0200000
 DATA constants<>+104(SB)/4, $0xc0200000
 DATA constants<>+108(SB)/4, $0xc0200000
-DATA constants<>+112(SB)/4, $0x3f000000
-DATA constants<>+116(SB)/4, $0x3f000000
-DATA constants<>+120(SB)/4, $0x3f000000
-DATA constants<>+124(SB)/4, $0x3f000000
-DATA constants<>+128(SB)/4, $0x40000000
-DATA constants<>+132(SB)/4, $0x40000000
-DATA constants<>+136(SB)/4, $0x40000000
-DATA constants<>+140(SB)/4, $0x40000000
-DATA constants<>+144(SB)/4, $0xbf2aaaab
-DATA constants<>+148(SB)/4, $0xbf2aaaab
-DATA constants<>+152(SB)/4, $0xbf2aaaab
-DATA constants<>+156(SB)/4, $0xbf2aaaab
-DATA constants<>+160(SB)/4, $0xbef15bef
-DATA constants<>+164(SB)/4, $0xbef15bef
-DATA constants<>+168(SB)/4, $0xbef15bef
-DATA constants<>+172(SB)/4, $0xbef15bef
+DATA constants<>+112(SB)/4, $0x40000000
+DATA constants<>+116(SB)/4, $0x40000000
+DATA constants<>+120(SB)/4, $0x40000000
+DATA constants<>+124(SB)/4, $0x40000000
+DATA constants<>+128(SB)/4, $0x3f000000
+DATA constants<>+132(SB)/4, $0x3f000000
+DATA constants<>+136(SB)/4, $0x3f000000
+DATA constants<>+140(SB)/4, $0x3f000000
+DATA constants<>+144(SB)/4, $0xbeaaaaab
+DATA constants<>+148(SB)/4, $0xbeaaaaab
+DATA constants<>+152(SB)/4, $0xbeaaaaab
+DATA constants<>+156(SB)/4, $0xbeaaaaab
+DATA constants<>+160(SB)/4, $0xbe715bef
+DATA constants<>+164(SB)/4, $0xbe715bef
+DATA constants<>+168(SB)/4, $0xbe715bef
+DATA constants<>+172(SB)/4, $0xbe715bef
 DATA constants<>+176(SB)/4, $0x3e2aaaab
 DATA constants<>+180(SB)/4, $0x3e2aaaab
 DATA constants<>+184(SB)/4, $0x3e2aaaab
@@ -6202,4 +6182,12 @@ DATA constants<>+192(SB)/4, $0x3e715bef
 DATA constants<>+196(SB)/4, $0x3e715bef
 DATA constants<>+200(SB)/4, $0x3e715bef
 DATA constants<>+204(SB)/4, $0x3e715bef
-GLOBL constants<>(SB), RODATA|NOPTR, $208
+DATA constants<>+208(SB)/4, $0xbf2aaaab
+DATA constants<>+212(SB)/4, $0xbf2aaaab
+DATA constants<>+216(SB)/4, $0xbf2aaaab
+DATA constants<>+220(SB)/4, $0xbf2aaaab
+DATA constants<>+224(SB)/4, $0xbef15bef
+DATA constants<>+228(SB)/4, $0xbef15bef
+DATA constants<>+232(SB)/4, $0xbef15bef
+DATA constants<>+236(SB)/4, $0xbef15bef
+GLOBL constants<>(SB), RODATA|NOPTR, $240

@@ -85,19 +85,32 @@ type block struct {
 	transposed  bool
 }
 
-// packWith makes an engine's pack of an assembly routine that copies and scales rows of float32.
-func packWith(rows func(dst, src, scale *float32, stride, rows, vectors, lastLanes int), lanes int, dst unsafe.Pointer, b block) {
-	out := (*float32)(dst)
-	src, stride := (*float32)(b.data), b.stride
+// A floatPacker packs float32 with vector routines. Their strides are in bytes.
+type floatPacker struct {
+	lanes int
+	// copy copies and scales rows, and zeroes the lanes of the last vector that are past the end.
+	copy func(dst, src, scale *float32, stride, rows, vectors, lastLanes int)
+	// transpose, if not nil, fills one vector of at least lanes rows from cols rows of src.
+	transpose func(dst, src *float32, dstStride, srcStride, rows, cols int)
+}
+
+func (p *floatPacker) pack(dst unsafe.Pointer, b block) {
+	out, src, stride := (*float32)(dst), (*float32)(b.data), b.stride
 	if b.transposed {
-		vec.Transpose(unsafe.Slice(out, b.rows*b.width), b.width,
-			unsafe.Slice(src, (b.cols-1)*stride+b.rows), stride, b.cols, b.rows)
-		if b.scale == nil && b.cols == b.width {
-			return
+		if p.transpose != nil && b.rows >= p.lanes {
+			for c := 0; c < b.cols; c += p.lanes {
+				p.transpose(floats(dst, c), floats(b.data, c*stride), 4*b.width, 4*stride, b.rows, min(p.lanes, b.cols-c))
+			}
+		} else {
+			vec.Transpose(unsafe.Slice(out, b.rows*b.width), b.width,
+				unsafe.Slice(src, (b.cols-1)*stride+b.rows), stride, b.cols, b.rows)
+		}
+		if b.scale == nil {
+			return // what the padding holds never reaches a result
 		}
 		src, stride = out, b.width
 	}
-	rows(out, src, (*float32)(b.scale), 4*stride, b.rows, b.width/lanes, b.cols-b.width+lanes)
+	p.copy(out, src, (*float32)(b.scale), 4*stride, b.rows, b.width/p.lanes, b.cols-b.width+p.lanes)
 }
 
 func engineFor[T Number]() *engine {

@@ -7,13 +7,16 @@ import (
 )
 
 var (
+	packerAVX512 = floatPacker{16, packAVX512, transposeAVX512}
+	packerAVX2   = floatPacker{8, packAVX2, transposeAVX2}
+
 	engineAVX512 = engine{
 		kernels: &kernelsAVX512, kind: kindFloat32, size: 4, lanes: 16, depth: 512, blockBytes: 400 << 10, speed: 90,
-		pack: func(dst unsafe.Pointer, src block) { packWith(packAVX512, 16, dst, src) }, dots: dotsAVX512,
+		pack: func(dst unsafe.Pointer, src block) { packerAVX512.pack(dst, src) }, dots: dotsAVX512,
 	}
 	engineAVX2 = engine{
 		kernels: &kernelsAVX2, kind: kindFloat32, size: 4, lanes: 8, depth: 384, blockBytes: 200 << 10, speed: 45,
-		pack: func(dst unsafe.Pointer, src block) { packWith(packAVX2, 8, dst, src) }, dots: dotsAVX2,
+		pack: func(dst unsafe.Pointer, src block) { packerAVX2.pack(dst, src) }, dots: dotsAVX2,
 	}
 	engineAVX2Double = engine{
 		kernels: &kernelsAVX2Double, kind: kindFloat64, size: 8, lanes: 4, depth: 256, blockBytes: 200 << 10, speed: 20,

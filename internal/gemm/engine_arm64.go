@@ -9,9 +9,11 @@ import (
 
 const lanesNEON = 4
 
+var packerNEON = floatPacker{lanes: lanesNEON, copy: packNEON}
+
 var engineNEON = engine{
 	kernels: &kernelsNEON, kind: kindFloat32, size: 4, lanes: lanesNEON, depth: 384, blockBytes: 256 << 10, speed: 20,
-	pack: func(dst unsafe.Pointer, src block) { packWith(packNEON, lanesNEON, dst, src) }, dots: dotsNEON,
+	pack: func(dst unsafe.Pointer, src block) { packerNEON.pack(dst, src) }, dots: dotsNEON,
 }
 
 func nativeEngine(k kind) *engine {

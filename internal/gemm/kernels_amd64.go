@@ -62,6 +62,12 @@ func tileAVX512_5x4(t *tile)
 
 func tileAVX512_6x4(t *tile)
 
+func tileAVX512_1x16(t *tile)
+
+func tileAVX512_2x8(t *tile)
+
+func tileAVX512_3x8(t *tile)
+
 func tileAVX2_1x1(t *tile)
 
 func tileAVX2_2x1(t *tile)
@@ -124,10 +130,16 @@ func tileAVX2Double_6x2(t *tile)
 func packAVX2(dst *float32, src *float32, scale *float32, stride int, rows int, vectors int, lastLanes int)
 
 //go:noescape
+func transposeAVX2(dst *float32, src *float32, dstStride int, srcStride int, rows int, cols int)
+
+//go:noescape
 func dotsAVX2(sums *float32, m *float32, x *float32, stride int, rows int, n int)
 
 //go:noescape
 func packAVX512(dst *float32, src *float32, scale *float32, stride int, rows int, vectors int, lastLanes int)
+
+//go:noescape
+func transposeAVX512(dst *float32, src *float32, dstStride int, srcStride int, rows int, cols int)
 
 //go:noescape
 func dotsAVX512(sums *float32, m *float32, x *float32, stride int, rows int, n int)

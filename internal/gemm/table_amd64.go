@@ -43,7 +43,11 @@ var kernelsAVX512 = kernels{
 			tileAVX512_6x4,
 		},
 	},
-	wide: []wideKernel{},
+	wide: []wideKernel{
+		{4, tileAVX512_1x16},
+		{2, tileAVX512_2x8},
+		{2, tileAVX512_3x8},
+	},
 }
 
 var kernelsAVX2 = kernels{

@@ -26,7 +26,7 @@ type family struct {
 }
 
 var families = []family{
-	{Width: simd.AVX512, rows: []int{8, 8, 8, 6}},
+	{Width: simd.AVX512, rows: []int{8, 8, 8, 6}, wide: []int{4, 2, 2}},
 	{Width: simd.AVX2, rows: []int{8, 6}, wide: []int{4, 2, 2}},
 	{Width: simd.AVX2, rows: []int{6, 6}, double: true},
 }
@@ -85,6 +85,7 @@ func main() {
 	}
 	for _, w := range simd.Widths {
 		pack(w)
+		transpose(w)
 		dots(w)
 	}
 	Generate()

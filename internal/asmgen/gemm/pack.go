@@ -61,3 +61,79 @@ func pack(w simd.Width) {
 	}
 	simd.Return()
 }
+
+// transpose emits the packing of one vector's width of a transposed operand: cols rows of src, each of rows ≥ w.Lanes
+// elements, become the first lanes of rows rows of dst. The other lanes repeat the last. Every load is a whole vector,
+// so that rows whose addresses compete for one set of the cache are fetched only once.
+func transpose(w simd.Width) {
+	TEXT("transpose"+w.Name, NOSPLIT, "func(dst, src *float32, dstStride, srcStride, rows, cols int)")
+	Pragma("noescape")
+	load := func(name string) reg.Register { return Load(Param(name), GP64()) }
+	dst, src, dstStride, srcStride := load("dst"), load("src"), load("dstStride"), load("srcStride")
+	lastBlock, lastRow, at := load("rows"), load("cols"), GP64()
+	SUBQ(operand.U8(w.Lanes), lastBlock)
+	DECQ(lastRow)
+	IMULQ(srcStride, lastRow)
+	ADDQ(src, lastRow)
+	XORQ(at, at)
+
+	Label("block")
+	p, vs := GP64(), w.Vecs(w.Lanes)
+	MOVQ(src, p)
+	for _, v := range vs {
+		VMOVUPS(operand.Mem{Base: p, Index: at, Scale: 4}, v)
+		PREFETCHT1(operand.Mem{Base: p, Index: at, Scale: 4, Disp: 256})
+		ADDQ(srcStride, p)
+		CMPQ(p, lastRow)
+		CMOVQHI(lastRow, p)
+	}
+	vs = transposed(w, vs)
+	MOVQ(at, p)
+	IMULQ(dstStride, p)
+	ADDQ(dst, p)
+	for _, v := range vs {
+		VMOVUPS(v, operand.Mem{Base: p})
+		ADDQ(dstStride, p)
+	}
+	// A last block that would cross the end moves back, and writes some rows a second time.
+	CMPQ(at, lastBlock)
+	JEQ(operand.LabelRef("done"))
+	ADDQ(operand.U8(w.Lanes), at)
+	CMPQ(at, lastBlock)
+	CMOVQGT(lastBlock, at)
+	JMP(operand.LabelRef("block"))
+	Label("done")
+	simd.Return()
+}
+
+// transposed emits the transposition of the square matrix whose rows are vs.
+func transposed(w simd.Width, vs []reg.VecVirtual) []reg.VecVirtual {
+	type mix func(second, first, dst reg.VecVirtual)
+	// stage replaces each pair of rows that are distance apart with two mixtures of them.
+	stage := func(distance int, low, high mix) {
+		for i := range vs {
+			if i&distance == 0 {
+				x, y := vs[i], vs[i+distance]
+				vs[i], vs[i+distance] = w.Vec(), w.Vec()
+				low(y, x, vs[i])
+				high(y, x, vs[i+distance])
+			}
+		}
+	}
+	plain := func(op func(...operand.Op)) mix { return func(y, x, dst reg.VecVirtual) { op(y, x, dst) } }
+	parts := func(avx2, avx512 uint8) mix {
+		return func(y, x, dst reg.VecVirtual) {
+			if w == simd.AVX2 {
+				VPERM2F128(operand.U8(avx2), y, x, dst)
+			} else {
+				VSHUFF32X4(operand.U8(avx512), y, x, dst)
+			}
+		}
+	}
+	stage(2, plain(VUNPCKLPS), plain(VUNPCKHPS))
+	stage(1, plain(VUNPCKLPS), plain(VUNPCKHPS))
+	for distance := 4; distance < w.Lanes; distance *= 2 {
+		stage(distance, parts(0x20, 0x88), parts(0x31, 0xdd))
+	}
+	return vs
+}

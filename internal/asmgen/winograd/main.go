@@ -9,6 +9,8 @@ import (
 	"log"
 	"math"
 
+	"github.com/mmcloughlin/avo/build"
+
 	"github.com/weft/weft/internal/asmgen/portable"
 )
 
@@ -56,22 +58,31 @@ func spread(f gen, x []V, emit func(int, V)) {
 	f.pair(3, b, f.addScaled(-aa, x[2], x[4]), f.addScaled(-aa, x[1], x[3]), emit)
 }
 
-// evaluate gives the values at the points of the polynomial with the three or four coefficients x.
+// evaluate gives the values at the points of the polynomial with the four coefficients x.
 func evaluate(f gen, x []V, emit func(int, V)) {
-	for i, p := range [][2]float64{{a, aa}, {b, bb}} {
-		odd := x[1]
-		if len(x) == 4 {
-			odd = f.addScaled(p[1], x[3], odd)
-		}
-		f.pair(1+2*i, p[0], f.addScaled(p[1], x[2], x[0]), odd, emit)
+	f.pair(1, a, f.addScaled(aa, x[2], x[0]), f.addScaled(aa, x[3], x[1]), emit)
+	f.pair(3, b, f.addScaled(bb, x[2], x[0]), f.addScaled(bb, x[3], x[1]), emit)
+	emit(0, x[0])
+	emit(5, x[3])
+}
+
+// evaluateTaps is evaluate for three coefficients. It doubles the values at ±a, which then share a term with those at ±b.
+func evaluateTaps(f gen, x []V, emit func(int, V)) {
+	odd := f.Mul(f.constant(b), x[1])
+	for i, even := range []V{f.addScaled(2, x[0], x[2]), f.addScaled(2, x[2], x[0])} {
+		emit(1+2*i, f.Add(even, odd))
+		emit(2+2*i, f.Sub(even, odd))
 	}
 	emit(0, x[0])
-	emit(5, x[len(x)-1])
+	emit(5, x[2])
 }
 
 // interpolate returns the transpose of evaluate for n coefficients, with the divisors that spread leaves out.
 func interpolate(n int) line {
-	const overA, overB = 1 / (2 * aa * (aa - bb)), 1 / (2 * bb * (bb - aa))
+	overA, overB := 1/(2*aa*(aa-bb)), 1/(2*bb*(bb-aa))
+	if n == 4 {
+		overA /= 2 // for evaluateTaps
+	}
 	return func(f gen, x []V, emit func(int, V)) {
 		sumA, diffA := f.Mul(f.constant(overA), f.Add(x[1], x[2])), f.Mul(f.constant(a*overA), f.Sub(x[1], x[2]))
 		sumB, diffB := f.Mul(f.constant(overB), f.Add(x[3], x[4])), f.Mul(f.constant(b*overB), f.Sub(x[3], x[4]))
@@ -161,10 +172,12 @@ func (f gen) finish(at portable.Step, y V, i int, to *portable.Reg) V {
 }
 
 func main() {
+	fewTilesRoutine()
+	build.Generate()
 	powers := []float64{a, b, aa, bb}
 	routine := portable.Routine{Name: "winograd", Params: "args *transform", Enum: "transformOp", Cases: []portable.Case{
 		{Op: "spreadInput", Body: shape{spread, points, points, []float64{a, b, -aa, -bb, -aa - bb}, 18}.record},
-		{Op: "spreadFilter", Body: shape{evaluate, 3, points, powers, 18}.record},
+		{Op: "spreadFilter", Body: shape{evaluateTaps, 3, points, []float64{2, b}, 18}.record},
 		{Op: "spreadOutput", Body: shape{evaluate, 4, points, powers, 16}.record},
 		{Op: "collectOutput", Body: shape{interpolate(4), points, 4, powers[2:], 18}.record},
 		{Op: "collectFilter", Body: shape{interpolate(3), points, 3, powers[2:], 18}.record},
