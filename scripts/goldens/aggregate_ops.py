@@ -52,8 +52,8 @@ def every_dtype(r: Recorder, dtype: type) -> None:
 
 
 def reductions(r: Recorder) -> None:
-    for axis in ([], [0, 2], [-1, 1], [0, 1, 2, 3]):
-        r.op("Sum", input=r.floats(2, 3, 2, 2), axis=ints(*axis), keep_dims=True)
+    for listed in ([], [0, 2], [-1, 1], [0, 1, 2, 3]):
+        r.op("Sum", input=r.floats(2, 3, 2, 2), axis=ints(*listed), keep_dims=True)
     for op in ("Sum", "Mean", "Prod", "Max", "Min", "EuclideanNorm"):
         r.op(op, input=r.floats(0, 2), axis=0)
         r.op(op, input=np.array([[1, np.nan], [-np.inf, 2]], np.float32), axis=1)

@@ -172,7 +172,7 @@ def sequences(r: Recorder) -> None:
     r.op("GRUBlockCell", **gru | {"b_c": r.floats(2)})
     r.op("GRUBlockCellGrad", **gru, r=r.floats(2, 3), u=r.floats(2, 3), c=r.floats(2, 3), d_h=r.floats(2, 3))
 
-    labels = {"labels_indices": [[0, 0], [0, 1], [0, 2], [1, 0], [1, 1]], "labels_values": [1, 1, 0, 2, 2]}
+    labels: dict[str, Any] = {"labels_indices": [[0, 0], [0, 1], [0, 2], [1, 0], [1, 1]], "labels_values": [1, 1, 0, 2, 2]}
     for collapse, merge in itertools.product(BOTH, BOTH):
         flags = {"preprocess_collapse_repeated": collapse, "ctc_merge_repeated": merge}
         r.op("CTCLoss", inputs=r.floats(6, 2, 4), sequence_length=[6, 2], **labels, **flags)

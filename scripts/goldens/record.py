@@ -20,7 +20,7 @@ from typing import Any
 import numpy as np
 
 os.environ["TF_ENABLE_ONEDNN_OPTS"] = "0"  # oneDNN's kernels differ from TensorFlow's own at the edges, and by machine.
-import tensorflow as tf  # noqa: E402
+import tensorflow as tf
 
 Json = dict[str, Any]
 OUT = Path(__file__).resolve().parents[2] / "tests/ops/testdata"

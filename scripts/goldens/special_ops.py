@@ -3,8 +3,8 @@
 import numpy as np
 from record import Recorder
 
-UNARY = """Lgamma Digamma BesselI0 BesselI0e BesselI1 BesselI1e BesselK0 BesselK0e BesselK1 BesselK1e BesselJ0 BesselJ1
-BesselY0 BesselY1 Dawsn Expint FresnelSin FresnelCos Spence""".split()
+BESSEL = ["I0", "I0e", "I1", "I1e", "K0", "K0e", "K1", "K1e", "J0", "J1", "Y0", "Y1"]
+UNARY = ["Lgamma", "Digamma", *("Bessel" + b for b in BESSEL), "Dawsn", "Expint", "FresnelSin", "FresnelCos", "Spence"]
 
 
 def record(r: Recorder) -> None:

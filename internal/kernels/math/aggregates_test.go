@@ -55,7 +55,8 @@ func TestLargeReductions(t *testing.T) {
 			t.Run(fmt.Sprint(op, tc.dims, tc.axes), func(t *testing.T) {
 				want := naiveReduce(x, tc.axes, fold)
 				for _, in := range []*tensor.Dense{x, steptest.Widen(x)} {
-					got := steptest.Op(t, Kernels(), op, map[string]any{"T": in.DType()}).Must(t, in, tensor.Vector(tc.axes...))
+					got := steptest.Op(t, Kernels(), op, map[string]any{"T": in.DType()}).
+						Must(t, in, tensor.Vector(tc.axes...))
 					steptest.Near(t, got[0], want, 1e-3)
 				}
 			})
@@ -75,7 +76,7 @@ func TestLargeUnsortedSegmentSum(t *testing.T) {
 	const rows, segments = 3001, 53
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, width := range []int{1, 67} {
-		x, ids, want := steptest.Random(rand.New(rand.NewPCG(2, 0)), rows, width), make([]int32, rows), make([]float64, segments*width)
+		x, ids, want := steptest.Random(random, rows, width), make([]int32, rows), make([]float64, segments*width)
 		for r := range ids {
 			if ids[r] = random.Int32N(segments+1) - 1; ids[r] >= 0 {
 				for i, v := range tensor.MustData[float32](x)[r*width:][:width] {
@@ -84,7 +85,8 @@ func TestLargeUnsortedSegmentSum(t *testing.T) {
 			}
 		}
 		attrs := map[string]any{"T": tensor.Float32, "Tindices": tensor.Int32}
-		got := steptest.Op(t, Kernels(), "UnsortedSegmentSum", attrs).Must(t, x, tensor.Vector(ids...), tensor.Scalar[int32](segments))
+		got := steptest.Op(t, Kernels(), "UnsortedSegmentSum", attrs).
+			Must(t, x, tensor.Vector(ids...), tensor.Scalar[int32](segments))
 		steptest.Near(t, got[0], want, 1e-4)
 	}
 }
@@ -116,7 +118,8 @@ func TestTopKIsAStableSort(t *testing.T) {
 func TestApproxTopKIsExact(t *testing.T) {
 	for largest, want := range map[bool][]float64{true: {9, 4}, false: {-2, 1}} {
 		attrs := map[string]any{"T": tensor.Float32, "k": 2, "is_max_k": largest}
-		steptest.Near(t, steptest.Op(t, Kernels(), "ApproxTopK", attrs).Must(t, tensor.Vector[float32](4, -2, 9, 1))[0], want, 0)
+		steptest.Near(t, steptest.Op(t, Kernels(), "ApproxTopK", attrs).
+			Must(t, tensor.Vector[float32](4, -2, 9, 1))[0], want, 0)
 	}
 }
 

@@ -58,7 +58,8 @@ func (f vectorFolder) slabs(dst, src *tensor.Dense, lo, hi, n, width int) {
 	const cached = 128
 	op := [...]vec.Binary{vec.Sum: vec.Add, vec.Largest: vec.Max, vec.Smallest: vec.Min}[f]
 	for ; lo < hi; lo += cached {
-		out, in := tensor.MustData[float32](dst)[lo*width:min(lo+cached, hi)*width], tensor.MustData[float32](src)[lo*n*width:]
+		out := tensor.MustData[float32](dst)[lo*width : min(lo+cached, hi)*width]
+		in := tensor.MustData[float32](src)[lo*n*width:]
 		totals := vec.Operand{Data: in, Stride: n * width}
 		for r := 1; r < n; r++ {
 			op.ApplyRows(out, width, totals, vec.Operand{Data: in[r*width:], Stride: n * width})

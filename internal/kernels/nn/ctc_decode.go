@@ -28,7 +28,8 @@ func (d *decodedLabels) add(example int, labels []int) {
 // setDecoded outputs the indices of every path, then their values, then their shapes.
 func setDecoded(c *kernel.Call, batch int, paths ...decodedLabels) error {
 	for p, d := range paths {
-		err := cmp.Or(args.SetInts(c, p, d.indices, len(d.values), 2), args.SetInts(c, len(paths)+p, d.values, len(d.values)),
+		err := cmp.Or(args.SetInts(c, p, d.indices, len(d.values), 2),
+			args.SetInts(c, len(paths)+p, d.values, len(d.values)),
 			args.SetInts(c, 2*len(paths)+p, []int{batch, d.longest}, 2))
 		if err != nil {
 			return err

@@ -79,7 +79,7 @@ func (d *dilation) run(c *kernel.Call, step dilateStep) error {
 func dilating(run func(c *kernel.Call, d *dilation, dims []int) error) kernel.Constructor {
 	return func(n *kernel.Node) (kernel.Func, error) {
 		strides, rates := n.Ints("strides"), n.Ints("rates")
-		if len(strides) == 4 && len(rates) == 4 && [4]int{strides[0], strides[3], rates[0], rates[3]} != [4]int{1, 1, 1, 1} {
+		if len(strides) == 4 && len(rates) == 4 && max(strides[0], strides[3], rates[0], rates[3]) > 1 {
 			return nil, status.Errorf(status.Unimplemented, "strides %v and rates %v must be 1 for the batch and channels",
 				strides, rates)
 		}

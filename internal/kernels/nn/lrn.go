@@ -16,7 +16,9 @@ type localResponse struct {
 }
 
 func readLocalResponse(n *kernel.Node) (localResponse, error) {
-	l := localResponse{radius: n.Int("depth_radius"), bias: n.Float("bias"), alpha: n.Float("alpha"), beta: n.Float("beta")}
+	l := localResponse{
+		radius: n.Int("depth_radius"), bias: n.Float("bias"), alpha: n.Float("alpha"), beta: n.Float("beta"),
+	}
 	if l.radius < 0 || l.radius > math.MaxInt32 {
 		return l, args.Invalid("depth_radius must be a non-negative int32, but is %d", l.radius)
 	}

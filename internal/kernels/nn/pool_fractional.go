@@ -119,7 +119,8 @@ func givenCutGrid(c *kernel.Call, dims []int, overlapping bool) (*poolGrid, erro
 			return nil, err
 		}
 		if len(given) <= grad.Dim(1+i) {
-			return nil, args.Invalid("%s has %d values, too few for out_backprop of shape %v", name, len(given), grad.Shape())
+			return nil, args.Invalid("%s has %d values, too few for out_backprop of shape %v",
+				name, len(given), grad.Shape())
 		}
 		cuts[i] = given[:grad.Dim(1+i)+1]
 		for j, cut := range cuts[i] {

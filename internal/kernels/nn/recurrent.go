@@ -64,7 +64,8 @@ func (c *cellCall) product(dst []float32, m, n, k int, a, b cellMatrix, bias []f
 
 // addProduct adds a·b to dst, which is m×n.
 func (c *cellCall) addProduct(dst []float32, m, n, k int, a, b cellMatrix) {
-	c.multiply(&gemm.Product[float32]{M: m, N: n, K: k, A: a, B: b, C: dst, Epilogue: gemm.Epilogue[float32]{Residual: dst}})
+	onto := gemm.Epilogue[float32]{Residual: dst}
+	c.multiply(&gemm.Product[float32]{M: m, N: n, K: k, A: a, B: b, C: dst, Epilogue: onto})
 }
 
 func (c *cellCall) multiply(p *gemm.Product[float32]) {
