@@ -55,13 +55,13 @@ func (n *Node) Blocks() bool {
 }
 
 // Linearize drops the control edges of a pruned graph that needs no dataflow: the order of its nodes already honours
-// them. A pure node that only control edges led to is then no longer needed, as in TensorFlow's optimiser, unless its
-// purpose is to fail.
+// them. A pure node that only control edges led to is then no longer needed, as in TensorFlow's optimiser, unless it
+// may be there to fail.
 func (g *Graph) Linearize() {
 	g.Flow = false
 	for _, n := range g.Nodes {
 		for _, before := range n.Control {
-			before.Keep = before.Keep || before.Op == "EnsureShape" || before.Op == "Placeholder"
+			before.Keep = before.Keep || before.IsRead() || before.Op == "EnsureShape" || before.Op == "Placeholder"
 		}
 		n.Control = nil
 	}

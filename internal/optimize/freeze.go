@@ -83,6 +83,7 @@ func (e *editor) substitute(n *ir.Node, value *tensor.Dense) {
 	e.dirty = true
 	if len(n.In) == 1 {
 		n.SetConst(value)
+		n.Keep = n.Keep && e.Flow // It can no longer fail, but in dataflow what it waits for must still run.
 		return
 	}
 	if e.Flow { // The constant would have to enter the gather's frame.
