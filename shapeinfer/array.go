@@ -5,7 +5,7 @@ import (
 )
 
 func arrayRules(r rules) {
-	r.add(constShape, "Const")
+	r.add(constShape, "Const", "HostConst")
 	r.add(placeholderShape, "Placeholder", "PlaceholderV2", "ImmutableConst", "_ParallelConcatStart")
 	r.add(placeholderWithDefaultShape, "PlaceholderWithDefault")
 	r.add(identityShape, "Identity", "IdentityN", "RefIdentity", "StopGradient", "PreventGradient", "Snapshot")
@@ -15,6 +15,7 @@ func arrayRules(r rules) {
 	r.add(ensureShapeShape, "EnsureShape")
 	r.add(bitcastShape, "Bitcast")
 	r.add(scalarOutputs, "Timestamp")
+	r.add(func(c *Context) { c.SetDims(0, -1) }, "DebugNanCount", "DebugNumericSummary", "DebugNumericSummaryV2")
 	r.add(func(c *Context) { c.Scalars(0) }, "PrintV2")
 
 	r.add(shapeOpShape, "Shape", "ShapeN")

@@ -162,7 +162,7 @@ func tileShape(c *Context) {
 	rank := c.MergeDim(c.WithRank(1, 1)[0], c.In(0).Rank(), "the length of multiples and the input's rank")
 	c.Set(0, tensor.ShapeOfRank(rank))
 	multiples := c.ShapeFrom(1)
-	if c.err != nil || multiples.Rank() < 0 {
+	if c.err != nil || rank < 0 || rank > tensor.MaxRank {
 		return
 	}
 	dims := c.WithRank(0, rank)

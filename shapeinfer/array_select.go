@@ -95,6 +95,9 @@ func gatherOpShape(c *Context) {
 	}
 	batchDims := c.Int("batch_dims")
 	if !known {
+		if batchDims < 0 {
+			batchDims += indices.Rank()
+		}
 		if params.Rank() >= 0 && indices.Rank() >= 0 && batchDims >= 0 {
 			c.Set(0, tensor.ShapeOfRank(params.Rank()+indices.Rank()-1-batchDims))
 		}

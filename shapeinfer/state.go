@@ -104,7 +104,11 @@ func readVariablesShape(c *Context) {
 	}
 }
 
-func variableShapeShape(c *Context) { c.SetDims(0, variableIn(c, 0).Rank()) }
+func variableShapeShape(c *Context) {
+	shape := variableIn(c, 0)
+	c.SetDims(0, shape.Rank())
+	c.setInts(0, sizesAsInts(shape.Dims()...))
+}
 
 func assignShape(c *Context) {
 	if c.Bool("validate_shape") {

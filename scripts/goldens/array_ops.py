@@ -112,6 +112,7 @@ def gathers(r: Recorder) -> None:
     for axis, batch_dims in ((1, 0), (-1, 0), (1, 1), (2, -1), (0, 0)):
         r.op("GatherV2", params=x, indices=ints([[2, 0], [1, 1]]), axis=axis, batch_dims=batch_dims)
     r.op("GatherV2", params=x, indices=ints(1, np.int16), axis=2)
+    r.op("GatherV2", params=x, indices=ints([2]), axis=1)
     for points in ([[1, 2], [0, 0]], [1, 2, 3], [[], []], [[1, 3]]):
         r.op("GatherNd", params=x, indices=ints(points))
     r.op("GatherNd", params=x, indices=ints([[1, 3], [1, 2]]), bad_indices_policy="IGNORE")
@@ -264,6 +265,16 @@ def checks(r: Recorder) -> None:
     r.op("Print", input=count(2), data=[WORDS], first_n=0)
     r.op("PrintV2", input="", end="")
     r.op("PrintV2", input="", output_stream="nowhere")
+    mixed = np.array([[NAN, 1, -INF, INF, 0, -2, 5, -7]], np.float32)
+    # TensorFlow states that the count is a scalar, but computes a vector.
+    r.graph("DebugNanCount", lambda: [tf.reshape(tf.raw_ops.DebugNanCount(input=mixed, tensor_name="x:0"), [1])])
+    for sample in (mixed, mixed[0, :1], ints([True, False], np.bool_), ints([-3, 4])):
+        r.op("DebugNumericSummary", input=sample, tensor_name="x:0", lower_bound=-7.0)
+    for mode in (2, 3, 4, 5, 6, 8):
+        r.op("DebugNumericSummaryV2", input=mixed, tensor_debug_mode=mode, tensor_id=7)
+    r.op("DebugNumericSummaryV2", input=count(1, 2, 1, 1, 1, 1, 3), tensor_debug_mode=5, output_dtype=tf.float64)
+    for names in (["GPU", "CPU"], ["GPU"]):
+        r.op("DeviceIndex", device_names=names)
     r.graph("Timestamp", lambda: [tf.raw_ops.Timestamp() > 1e9])
     r.graph("DebugGradientRefIdentity", reference)
 

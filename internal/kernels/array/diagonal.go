@@ -155,7 +155,7 @@ func bandKernel(k int, f func(c *kernel.Call, b Band, p packing, padding *tensor
 
 // filledOut allocates output 0 and fills it with a scalar.
 func filledOut(c *kernel.Call, dims []int, padding *tensor.Dense) (*tensor.Dense, error) {
-	if err := args.Rank(padding, "padding_value", 0); err != nil {
+	if err := single(padding, "padding_value"); err != nil {
 		return nil, err
 	}
 	out, err := c.Out(0, dims...)
@@ -173,7 +173,7 @@ func matrixDiag(c *kernel.Call, b Band, p packing, padding *tensor.Dense) error 
 		b.Columns, errColumns = args.Int(c.In(3), "num_cols")
 	}
 	dims, err := b.Unpack(c.In(0).Dims())
-	if err := cmp.Or(errRows, errColumns, err); err != nil {
+	if err := cmp.Or(errRows, errColumns, err, args.Rank(padding, "padding_value", 0)); err != nil {
 		return err
 	}
 	out, err := filledOut(c, dims, padding)

@@ -93,8 +93,8 @@ func sentences(c *kernel.Call, indices *tensor.Dense, keys, dims []int) ([]sente
 	for i := range keys {
 		point := coordinates[i*(len(dims)+1):][:len(dims)]
 		switch at, last := rowMajor(point, dims), len(all)-1; {
-		case at < 0:
-			return nil, args.Invalid("index %d starts with %v, which is outside %v", i, point, dims)
+		case at < 0: // The code is TensorFlow's.
+			return nil, status.Errorf(status.Internal, "index %d starts with %v, which is outside %v", i, point, dims)
 		case last >= 0 && all[last].at == at:
 			all[last].keys = all[last].keys[:len(all[last].keys)+1]
 		default:

@@ -91,7 +91,11 @@ type gatherTask struct {
 }
 
 func gatherRows(c *kernel.Call, task gatherTask) error {
-	const missCost = 2 // nanoseconds a row, for reading out of order
+	const missCost = 2       // nanoseconds a row, for reading out of order
+	if len(task.rows) == 1 { // One row of each table is a block, which needs no call for each.
+		return copyBlock(c, task.dst, 0, []int{task.width, 1},
+			task.src, task.rows[0]*task.width, []int{task.size * task.width, 1}, []int{task.repeats, task.width})
+	}
 	g := &kernel.Local[tasks](c).gather
 	*g = task
 	err := table.Team(c).For(len(g.rows)*g.repeats, copyCost(g.dst, g.width)+missCost, g)

@@ -47,6 +47,7 @@ func addFloat[T num.Float](t table.Table) {
 	addCounter[T](t)
 	add(table.Of[T](t), table.Plain(linSpace[T]), "LinSpace")
 	add(table.Of[T](t), newCheckNumerics[T], "CheckNumerics", "CheckNumericsV2")
+	t.Where("output_dtype", tensor.DTypeOf[T]()).Add("DebugNumericSummaryV2", newDebugNumericSummaryV2[T])
 }
 
 func add(t table.Table, constructor kernel.Constructor, ops ...string) {
@@ -66,6 +67,7 @@ func addPlain(t table.Table) {
 	plain(concatOffset, "ConcatOffset")
 	plain(concatV1, "Concat")
 	plain(concatV2, "ConcatV2")
+	plain(debugNanCount, "DebugNanCount")
 	plain(diag, "Diag")
 	plain(diagPart, "DiagPart")
 	plain(dynamicPartition, "DynamicPartition")
@@ -108,7 +110,9 @@ func addConfigured(t table.Table) {
 	add(t, newBlank, "FakeParam", "_ParallelConcatStart")
 	add(t, newDataFormatDimMap, "DataFormatDimMap")
 	add(t, newDataFormatVecPermute, "DataFormatVecPermute")
+	add(t, newDebugNumericSummary, "DebugNumericSummary")
 	add(t, newDepthShuffle, "DepthToSpace", "SpaceToDepth")
+	add(t, newDeviceIndex, "DeviceIndex")
 	add(t, newEditDistance, "EditDistance")
 	add(t, newEnsureShape, "EnsureShape")
 	add(t, newGatherNd, "GatherNd")

@@ -1,10 +1,8 @@
 package array
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"strconv"
@@ -13,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/weft/weft/files"
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/kernel"
@@ -137,24 +136,11 @@ func appendToFile(c *kernel.Call, path, text string) error {
 	}
 	appending.Lock()
 	defer appending.Unlock()
-	content := io.Reader(strings.NewReader(text))
-	switch old, err := system.Open(path); {
-	case err == nil:
-		defer old.Close()
-		content = io.MultiReader(old, content)
-	case !errors.Is(err, fs.ErrNotExist):
-		return status.Convert(err)
+	content, err := files.ReadFile(system, path)
+	if err == nil || errors.Is(err, fs.ErrNotExist) {
+		err = files.WriteFile(system, path, append(content, text...))
 	}
-	longer := path + ".partial"
-	w, err := system.Create(longer)
-	if err != nil {
-		return status.Convert(err)
-	}
-	_, err = io.Copy(w, content)
-	if err := cmp.Or(err, w.Close()); err != nil {
-		return status.Convert(errors.Join(err, system.Remove(longer)))
-	}
-	return status.Convert(system.Rename(longer, path))
+	return status.Convert(err)
 }
 
 // timestamp outputs the seconds since the Unix epoch.

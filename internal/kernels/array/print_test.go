@@ -6,6 +6,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/weft/weft/files"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -41,5 +42,19 @@ func TestPrintStopsAfterFirstN(t *testing.T) {
 	}
 	if diff := cmp.Diff("at [0 9]\nat [1 9]\n", h.log.String()); diff != "" {
 		t.Errorf("log (-want +got):\n%s", diff)
+	}
+}
+
+func TestPrintV2AppendsToFile(t *testing.T) {
+	h := newHarness(t, "PrintV2", attrs{"output_stream": "file://log.txt", "end": ";"})
+	if _, err := h.try(tensor.Scalar("no")); !errors.Is(err, status.PermissionDenied) {
+		t.Errorf("without a file system: got error %v, want PermissionDenied", err)
+	}
+	system := files.Dir(t.TempDir())
+	h.call.Run.Env.Files = system
+	h.run(t, tensor.Scalar("a"))
+	h.run(t, tensor.Scalar("b"))
+	if got, err := files.ReadFile(system, "log.txt"); string(got) != "a;b;" {
+		t.Errorf("got %q and error %v, want a;b;", got, err)
 	}
 }

@@ -103,3 +103,9 @@ func expandDims(c *kernel.Call) error {
 	var room list
 	return c.View(0, 0, 0, append(append(room.of(dims[:axis]...), 1), dims[axis:]...)...)
 }
+
+// newDeviceIndex outputs the place of the CPU in a list of device types, or the list's length if it is not there.
+func newDeviceIndex(n *kernel.Node) (kernel.Func, error) {
+	index := slices.Index(append(n.Strings("device_names"), kernel.CPU), kernel.CPU)
+	return func(c *kernel.Call) error { return kernel.SetScalar(c, 0, int32(index)) }, nil
+}

@@ -20,7 +20,8 @@ import (
 type equatable interface{ num.Number | string }
 
 // keysOf returns an integer for each element of some tensors of one dtype, in turn. Two are equal when their elements
-// are, so each NaN has its own. A real number that is zero has key 0.
+// are, so each NaN has its own. A real number has key 0 if it is zero, and otherwise its value as an integer or
+// the bits of its float64.
 func keysOf(c *kernel.Call, tensors ...*tensor.Dense) ([]int, error) {
 	n := 0
 	for _, t := range tensors {
