@@ -23,6 +23,14 @@ const (
 	directStride = 256
 	directDepth  = 32 // rows of a large B that are streamed together
 
+	// An unpacked B is packed as a whole if it meets many rows, and has between these numbers of bytes.
+	sharedRows           = 256
+	minShared, maxShared = 128 << 10, 16 << 20
+
+	// A job is cut into about this many items for each worker, so that a faster one can take over from a slower one.
+	itemsPerWorker = 12
+	minPartRows    = 24
+
 	// In nanoseconds.
 	callCost    = 30
 	minParallel = 4000
@@ -38,10 +46,11 @@ type operands struct {
 	batch                 []Axis
 	rowDims, colDims      []Dim
 	team                  *par.Team
+	packing               packing
 }
 
-// A job is a product without its element type, and the way it is cut up. An item of its loop is one panel of one
-// block of rows of one matrix; each item walks the inner dimension in slices.
+// A job is a product without its element type, and the way it is cut up. An item of its loop is one part of one
+// panel of one block of rows of one matrix; each item walks the inner dimension in slices.
 type job struct {
 	operands
 	*engine
@@ -54,11 +63,13 @@ type job struct {
 
 	direct            bool // whether whole vectors of B are read in place
 	blocks, blockRows int
+	parts             int // of the rows of a block: a power of two
 	run, segments     int // a row of A is this many runs
 	sliceRun          int // a slice is part of one run, or sliceSegments whole ones
 	sliceSegments     int
 
 	spaces []*workspace // by worker
+	shared Packed
 	dotted dotJob
 }
 
@@ -86,6 +97,9 @@ func (j *job) execute(team *par.Team) error {
 	}
 	if j.packed == nil {
 		j.layout = j.layoutFor(j.n)
+		if err := j.share(); err != nil {
+			return err
+		}
 	}
 	j.planSlices()
 
@@ -94,8 +108,28 @@ func (j *job) execute(team *par.Team) error {
 	workers := j.enlist(work)
 	j.planBlocks(workers)
 	j.reservePanels(workers)
-	items := j.matrices * j.blocks * j.panels
+	items := j.matrices * j.blocks * j.panels * j.parts
 	return j.loop(items, work/items, j)
+}
+
+// share packs all of B up front if many rows will use it. That reads it in order and only once, whereas each block of
+// rows would otherwise gather each panel for itself.
+func (j *job) share() error {
+	bytes := times(j.k, j.padded*j.size)
+	if j.team == nil || j.matrices > 1 || j.m < sharedRows || bytes < minShared || bytes > maxShared {
+		return nil
+	}
+	data := j.shared.data
+	if cap(data) < bytes {
+		data = alignedBytes(bytes)
+	}
+	j.shared = Packed{engine: j.engine, layout: j.layout, k: j.k, n: j.n, count: 1, data: data[:bytes]}
+	j.packed, j.packing = &j.shared, packing{Packed: &j.shared, source: j.unpacked()}
+	return j.packing.execute(j.team)
+}
+
+func (j *job) unpacked() block {
+	return block{data: j.b, scale: j.scale, stride: j.ldb, transposed: j.transposed}
 }
 
 // executeEmpty applies the epilogue to a product of no terms, by giving it the one term 0·0.
@@ -146,7 +180,7 @@ func evenPart(n, limit int) int {
 
 // planBlocks cuts the rows, so that a block of A stays in cache and every worker gets an equal share.
 func (j *job) planBlocks(workers int) {
-	j.blocks, j.blockRows = 1, j.m
+	j.blocks, j.blockRows, j.parts = 1, j.m, 1
 	if j.m <= residentRows && workers == 1 {
 		return
 	}
@@ -163,16 +197,22 @@ func (j *job) planBlocks(workers int) {
 		share := j.panels
 		if j.m > j.n || j.n%j.width != 0 && j.panels < 4*workers {
 			share = 1
+		} else if j.packed != nil && j.m >= 2*minPartRows {
+			share *= 2 // the parts will do
 		}
-		for j.matrices*blocks*share%workers != 0 && blocks*share < 12*workers && j.m >= 6*(blocks+1) {
+		for j.matrices*blocks*share%workers != 0 && blocks*share < itemsPerWorker*workers && j.m >= 6*(blocks+1) {
 			blocks++
 		}
 	}
 	j.blockRows = ceilDiv(j.m, blocks)
-	if rounded := ceilDiv(j.blockRows, rowMultiple) * rowMultiple; blocks >= 12*workers {
+	if rounded := ceilDiv(j.blockRows, rowMultiple) * rowMultiple; blocks >= itemsPerWorker*workers {
 		j.blockRows = rounded
 	}
 	j.blocks = ceilDiv(j.m, j.blockRows)
+	for items := j.matrices * j.blocks * j.panels; workers > 1 && (j.packed != nil || j.direct) &&
+		items*j.parts < itemsPerWorker*workers && j.blockRows >= 2*j.parts*minPartRows; {
+		j.parts *= 2
+	}
 }
 
 // enlist returns the number of workers for a job of this many nanoseconds, and gives each a workspace.

@@ -55,20 +55,33 @@ func Pack[T Number](team *par.Team, k, n int, b Matrix[T], scale []T, batch Axis
 		return nil, err
 	}
 	p.data = alignedBytes(elements * e.size)
+	task := packing{p, block{data: pointer(b.Data), scale: pointer(scale), stride: b.Stride, transposed: b.Transposed}, batch}
+	return p, task.execute(team)
+}
 
-	// An item is a few whole rows, so that the source is read in order.
-	const rows = 64
-	whole := block{data: pointer(b.Data), scale: pointer(scale), stride: b.Stride, transposed: b.Transposed}
-	perMatrix := ceilDiv(k, rows)
-	return p, forEach(team, count*perMatrix, rows*n, par.Func(func(_, lo, hi int) {
-		for item := lo; item < hi; item++ {
-			matrix, top := item/perMatrix, item%perMatrix*rows
-			src := whole.advance(matrix*batch.B*e.size, matrix*batch.Bias*e.size)
-			for panel := range p.panels {
-				e.pack(p.at(matrix, panel, top), src.part(e, &p.layout, n, panel, top, min(rows, k-top)))
-			}
+// A packing fills a Packed. An item is a few whole rows, so that the source is read in order.
+type packing struct {
+	*Packed
+	source block
+	batch  Axis
+}
+
+const packingRows = 32
+
+func (p *packing) execute(team *par.Team) error {
+	return forEach(team, p.count*ceilDiv(p.k, packingRows), packingRows*p.padded/4, p)
+}
+
+// Run implements par.Task.
+func (p *packing) Run(_, lo, hi int) {
+	e, perMatrix := p.engine, ceilDiv(p.k, packingRows)
+	for item := lo; item < hi; item++ {
+		matrix, top := item/perMatrix, item%perMatrix*packingRows
+		src := p.source.advance(matrix*p.batch.B*e.size, matrix*p.batch.Bias*e.size)
+		for panel := range p.panels {
+			e.pack(p.at(matrix, panel, top), src.part(e, &p.layout, p.n, panel, top, min(packingRows, p.k-top)))
 		}
-	}))
+	}
 }
 
 // Panel returns the rows of the first matrix, which is of float32, in the panel that holds the given column.

@@ -72,6 +72,11 @@ func Multiply[T Number](team *par.Team, p *Product[T]) error {
 		return nil
 	}
 	j := jobs.Get().(*job)
+	if p, ok := any(p).(*Product[float32]); ok && isSmall(p) {
+		j.spaces[0].multiplySmall(p)
+		jobs.Put(j)
+		return nil
+	}
 	err := describe(j, p)
 	if err == nil {
 		err = j.execute(team)

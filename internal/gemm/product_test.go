@@ -103,7 +103,9 @@ func checkProduct[T Number](t *testing.T, r *rand.Rand, m, n, k int) {
 		}
 		axis.B = 1
 	}
-	p.Batch = []Axis{axis}
+	if axis.Size > 1 {
+		p.Batch = []Axis{axis}
+	}
 	if err := Multiply(team, &p); err != nil {
 		t.Fatal(err)
 	}
@@ -117,11 +119,12 @@ func checkShapes[T Number](t *testing.T, rounds int) {
 	r := rand.New(rand.NewPCG(1, 2))
 	for range rounds {
 		checkProduct[T](t, r, r.IntN(20), r.IntN(150), r.IntN(40))
+		checkProduct[T](t, r, r.IntN(5), r.IntN(300), r.IntN(10))
 	}
 	for range max(rounds/200, 1) {
 		for _, s := range [][3]int{
 			{1, 1, 9000}, {1, 1000, 130}, {2, 300, 70}, {3, 257, 600}, {200, 1, 77}, {99, 3, 50},
-			{49, 80, 1100}, {1100, 20, 9}, {530, 35, 270},
+			{49, 80, 1100}, {130, 200, 100}, {1100, 20, 9}, {530, 130, 270},
 		} {
 			checkProduct[T](t, r, s[0], s[1], s[2])
 		}

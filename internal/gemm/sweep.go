@@ -1,6 +1,7 @@
 package gemm
 
 import (
+	"math/bits"
 	"unsafe"
 
 	"github.com/weft/weft/internal/vec"
@@ -18,16 +19,30 @@ type sweep struct {
 // Run computes the items [lo, hi).
 func (j *job) Run(worker, lo, hi int) {
 	s := sweep{job: j, workspace: j.spaces[worker]}
-	var matrix, block int
+	var matrix, block, part int
 	if lo != 0 {
-		s.first, block, matrix = lo%j.panels, lo/j.panels%j.blocks, lo/j.panels/j.blocks
+		panel := lo / j.parts
+		part, s.first, block, matrix = lo%j.parts, panel%j.panels, panel/j.panels%j.blocks, panel/j.panels/j.blocks
 	}
-	for ; lo < hi; lo, s.first = lo+s.end-s.first, 0 {
+	for lo < hi {
 		s.at, s.top = j.locate(matrix), block*j.blockRows
-		s.height, s.end = min(j.blockRows, j.m-s.top), min(j.panels, s.first+hi-lo)
-		s.compute()
-		if block++; block == j.blocks {
-			matrix, block = matrix+1, 0
+		s.height = min(j.blockRows, j.m-s.top)
+		if part == 0 && hi-lo >= j.parts {
+			s.end = min(j.panels, s.first+(hi-lo)>>bits.TrailingZeros(uint(j.parts)))
+			lo += (s.end - s.first) * j.parts
+		} else {
+			end := min(j.parts, part+hi-lo)
+			from, to := s.height*part/j.parts, s.height*end/j.parts
+			s.top, s.height, s.end = s.top+from, to-from, s.first+1
+			lo, part = lo+end-part, 0
+		}
+		if s.height > 0 {
+			s.compute()
+		}
+		if s.first = s.end; s.first == j.panels {
+			if s.first, block = 0, block+1; block == j.blocks {
+				matrix, block = matrix+1, 0
+			}
 		}
 	}
 }
@@ -40,14 +55,19 @@ func (s *sweep) tabulateRows() unsafe.Pointer {
 		return unsafe.Add(s.a, s.at.A*s.size)
 	}
 	stride := s.rowDims[0].Stride * s.size
+	s.tabulate(s.height, stride)
+	return unsafe.Add(s.a, s.at.A*s.size+s.top*stride)
+}
+
+// tabulate returns the table of rows of a plain matrix.
+func (s *workspace) tabulate(height, stride int) []int {
 	if s.tableStride != stride {
 		s.tabled, s.tableStride = 0, stride
 	}
-	for r := s.tabled; r < s.height; r++ {
-		s.rows[r] = r * stride
+	for ; s.tabled < height; s.tabled++ {
+		s.rows[s.tabled] = s.tabled * stride
 	}
-	s.tabled = max(s.tabled, s.height)
-	return unsafe.Add(s.a, s.at.A*s.size+s.top*stride)
+	return s.rows[:height]
 }
 
 // slicesPerPoll spaces the checks for cancellation inside an item, which a long inner dimension makes slow.
@@ -80,8 +100,11 @@ func (s *sweep) compute() {
 	if !finished {
 		s.activate(c)
 	}
-	t.a, t.b, t.c, t.bias, t.addend = nil, nil, nil, nil, nil
+	t.release()
 }
+
+// release drops the references that would keep operands alive while the tile is in the pool.
+func (t *tile) release() { t.a, t.b, t.c, t.bias, t.addend = nil, nil, nil, nil, nil }
 
 // setFinish reports whether the kernels can apply the activation themselves.
 func (t *tile) setFinish(a vec.Activation) (ok bool) {
@@ -117,22 +140,36 @@ func (s *sweep) slice(row, depth int, c, addend, bias unsafe.Pointer) {
 	j, t := s.job, &s.tile
 	for panel := s.first; panel < s.end; panel++ {
 		left, width := panel*j.width, j.widthOf(panel)
-		t.tail = 0
-		if used := j.n - left; used < width {
-			t.tail = (used - width + j.lanes) * j.size
-		}
+		t.tail = j.tail(j.n-left, width)
 		t.c, t.addend, t.bias = unsafe.Add(c, left*j.size), offset(addend, left*j.size), offset(bias, left*j.size)
-		inPlace := s.selectPanel(panel, row, depth)
-		if s.height <= len(j.wide) && inPlace && j.width == len(j.narrow)*j.lanes {
-			if w := j.wide[s.height-1]; panel+w.panels <= s.end && left+w.panels*j.width <= j.n {
-				t.rows, t.count = &s.rows[0], 1
-				w.run(t)
-				panel += w.panels - 1
-				continue
-			}
+		reach := 0
+		if s.selectPanel(panel, row, depth) {
+			reach = min(s.end*j.width, j.n) - left
 		}
-		t.column(s.rows[:s.height], j.narrow[width/j.lanes-1])
+		panel += t.span(j.engine, s.rows[:s.height], width, reach) - 1
 	}
+}
+
+// tail returns tile.tail for a panel of the given width, where there are this many columns left.
+func (e *engine) tail(columns, width int) int {
+	if columns >= width {
+		return 0
+	}
+	return (columns - width + e.lanes) * e.size
+}
+
+// span computes the tile's panel, or several if the rows are few and reach columns can be read from there. It returns
+// the number of panels.
+func (t *tile) span(e *engine, rows []int, width, reach int) int {
+	if len(rows) <= len(e.wide) && width == len(e.narrow)*e.lanes {
+		if w := e.wide[len(rows)-1]; w.panels*width <= reach {
+			t.rows, t.count = &rows[0], 1
+			w.run(t)
+			return w.panels
+		}
+	}
+	t.column(rows, e.narrow[width>>bits.TrailingZeros(uint(e.lanes))-1])
+	return 1
 }
 
 // selectPanel points the tile at a slice of a panel. It reports whether the next panels can be read from there too.
@@ -144,8 +181,7 @@ func (s *sweep) selectPanel(panel, row, depth int) bool {
 		s.prefetchNext(panel, row, depth)
 		return true
 	}
-	b := block{data: j.b, scale: j.scale, stride: j.ldb, transposed: j.transposed}.
-		advance(s.at.B*j.size, s.at.Bias*j.size).part(j.engine, &j.layout, j.n, panel, row, depth)
+	b := j.unpacked().advance(s.at.B*j.size, s.at.Bias*j.size).part(j.engine, &j.layout, j.n, panel, row, depth)
 	inPlace := j.direct && t.tail == 0
 	if inPlace {
 		t.b, t.ldb, t.panelStride = b.data, j.ldb*j.size, j.width*j.size
