@@ -90,8 +90,9 @@ def slices(r: Recorder) -> None:
     for begin, size in (([1, 0, 0], [2, -1, -1]), ([0, 1, 2], [3, 2, 2]), ([3, 0, 0], [0, 1, 1]), ([2, 0, 0], [2, 1, 1])):
         r.op("Slice", input=x, begin=ints(begin), size=size)
     spec: dict[str, Any] = {"begin": [-1, 0, 3], "end": [-9, 0, 0], "strides": [-2, 1, -1]}
-    for masks in ({}, {"ellipsis_mask": 2}, {"new_axis_mask": 2, "end_mask": 4}, {"shrink_axis_mask": 2, "begin_mask": 5}):
-        r.op("StridedSlice", input=x, **spec, **masks)
+    masks: Any = {}, {"ellipsis_mask": 2}, {"new_axis_mask": 2, "end_mask": 4}, {"shrink_axis_mask": 2, "begin_mask": 5}
+    for mask in masks:
+        r.op("StridedSlice", input=x, **(spec | mask))
     r.op("StridedSlice", input=x, begin=ints([3]), end=[4], strides=[1], shrink_axis_mask=1, known=False)
     r.op("StridedSlice", input=x, begin=[0], end=[4], strides=ints([0]))
     r.op("StridedSliceGrad", shape=[3, 4, 5], dy=count(2, 4, 3), ellipsis_mask=2, **spec)
@@ -113,8 +114,8 @@ def gathers(r: Recorder) -> None:
         r.op("GatherV2", params=x, indices=ints([[2, 0], [1, 1]]), axis=axis, batch_dims=batch_dims)
     r.op("GatherV2", params=x, indices=ints(1, np.int16), axis=2)
     r.op("GatherV2", params=x, indices=ints([2]), axis=1)
-    for points in ([[1, 2], [0, 0]], [1, 2, 3], [[], []], [[1, 3]]):
-        r.op("GatherNd", params=x, indices=ints(points))
+    for points in (ints([[1, 2], [0, 0]]), ints([1, 2, 3]), ints([[], []]), ints([[1, 3]])):
+        r.op("GatherNd", params=x, indices=points)
     r.op("GatherNd", params=x, indices=ints([[1, 3], [1, 2]]), bad_indices_policy="IGNORE")
 
 
@@ -183,7 +184,7 @@ def searches(r: Recorder) -> None:
     r.op("ListDiff", x=odd, y=odd[:2])
     r.op("ListDiff", x=WORDS.ravel(), y=WORDS[0, :1])
     for op in ("LowerBound", "UpperBound"):
-        for dtype in (np.float32, np.float64, np.int32, np.int64, np.int8, np.int16, np.uint8, np.uint16, np.uint32, np.uint64):
+        for dtype in ("f4", "f8", "i4", "i8", "i1", "i2", "u1", "u2", "u4", "u8"):
             r.op(op, sorted_inputs=ints([[1, 3, 3, 7], [0, 0, 5, 5]], dtype), values=ints([[3, 9], [0, 4]], dtype))
     for normalize in (False, True):
         r.op(
@@ -223,8 +224,9 @@ def diagonals(r: Recorder) -> None:
     r.op("MatrixDiag", diagonal=count(2, 3))
     r.op("MatrixDiagPart", input=x)
     r.op("MatrixSetDiag", input=x, diagonal=-count(2, 3))
-    variants: list[tuple[str, dict[str, str]]] = [("V3", {"align": a}) for a in ("LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT")]
-    for version, align in [("V2", {}), *variants]:
+    variants: list[tuple[str, dict[str, Any]]] = [("V2", {})]
+    variants += [("V3", {"align": align}) for align in ("LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT")]
+    for version, align in variants:
         r.op("MatrixDiag" + version, diagonal=packed, k=[-1, 2], num_rows=-1, num_cols=4, padding_value=9.0, **align)
         r.op("MatrixDiagPart" + version, input=x, k=[-1, 2], padding_value=9.0, **align)
         r.op("MatrixSetDiag" + version, input=x, diagonal=packed, k=[-1, 2], **align)

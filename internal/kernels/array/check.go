@@ -14,7 +14,7 @@ func newEnsureShape(n *kernel.Node) (kernel.Func, error) {
 	want := n.Shape("shape")
 	return func(c *kernel.Call) error {
 		if !want.Accepts(c.In(0).Dims()) {
-			return args.Invalid("the tensor has shape %v, which is not compatible with the expected %v", c.In(0).Shape(), want)
+			return args.Invalid("shape %v is not compatible with the expected %v", c.In(0).Shape(), want)
 		}
 		return forward(c)
 	}, nil

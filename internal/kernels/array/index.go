@@ -79,7 +79,8 @@ func alignShapes(c *kernel.Call, room *[2]list) (a, b []int, equal bool, err err
 		b = slices.Insert(b, 0, 1)
 	}
 	if !slices.EqualFunc(a, b, func(x, y int) bool { return x == y || x == 1 || y == 1 }) {
-		err = args.Invalid("shapes %v and %v do not broadcast", args.AppendInts(nil, c.In(0)), args.AppendInts(nil, c.In(1)))
+		err = args.Invalid("shapes %v and %v do not broadcast",
+			args.AppendInts(nil, c.In(0)), args.AppendInts(nil, c.In(1)))
 	}
 	return a, b, equal, err
 }
@@ -167,7 +168,7 @@ func newDataFormatVecPermute(n *kernel.Node) (kernel.Func, error) {
 			rows = spatial
 		}
 		if x.Dim(0) != len(rows) {
-			return args.Invalid("x must have an entry for each axis of %q, or for each of its D, H and W, but has shape %v",
+			return args.Invalid("x must have an entry for each axis of %q or for its D, H and W, but has shape %v",
 				src, x.Shape())
 		}
 		out, err := c.Out(0, x.Dims()...)

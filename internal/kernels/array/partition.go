@@ -72,7 +72,8 @@ func dynamicStitch(c *kernel.Call) error {
 			return err
 		}
 		if i > 0 && !slices.Equal(each, dims) {
-			return args.Invalid("the slices of data must have one shape, but data 0 has %v and data %d has %v", dims, i, each)
+			return args.Invalid("the slices of data must have one shape, but data 0 has %v and data %d has %v",
+				dims, i, each)
 		}
 		dims = each
 		for _, row := range kernel.In[int32](c, i) {

@@ -25,7 +25,7 @@ func NewPatches(attrs opdef.Attrs, rank int) (Patches, error) {
 		p.rates = slices.Repeat([]int{1}, rank)
 	}
 	for _, values := range [][]int{p.sizes, p.strides, p.rates} {
-		code := status.OK
+		var code status.Code
 		switch {
 		case len(values) != rank:
 			code = status.InvalidArgument
@@ -36,8 +36,8 @@ func NewPatches(attrs opdef.Attrs, rank int) (Patches, error) {
 		default:
 			continue
 		}
-		return p, status.Errorf(code, "ksizes, strides and rates must be %d positive values that start and end with 1, not %v",
-			rank, values)
+		return p, status.Errorf(code,
+			"ksizes, strides and rates must be %d positive values that start and end with 1, not %v", rank, values)
 	}
 	return p, nil
 }

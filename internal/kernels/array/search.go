@@ -117,7 +117,8 @@ func newBound[T num.Real](n *kernel.Node) (kernel.Func, error) {
 			for i, v := range kernel.In[T](c, 1)[from:][:len(places)] {
 				lo, hi := 0, width
 				for lo < hi {
-					if mid := (lo + hi) >> 1; upper && !(v < sorted[mid]) || sorted[mid] < v {
+					mid := (lo + hi) >> 1
+					if before := v < sorted[mid]; upper && !before || sorted[mid] < v {
 						lo = mid + 1
 					} else {
 						hi = mid

@@ -21,7 +21,7 @@ func sequence[T counter](c *kernel.Call) error {
 	out, err := kernel.Out[T](c, 0, n)
 	start, delta := kernel.In[T](c, 0)[0], kernel.In[T](c, 2)[0]
 	for i := range out {
-		out[i] = start + T(T(i)*delta) // The conversion keeps the two operations from being fused.
+		out[i] = start + T(T(i)*delta) //nolint:unconvert // It keeps the two operations from being fused.
 	}
 	return err
 }
@@ -46,7 +46,7 @@ func RangeLen(start, limit, delta *tensor.Dense) (int, error) {
 
 func rangeLen[T counter](first, last, step *tensor.Dense) (int, error) {
 	start, limit, delta := tensor.MustData[T](first)[0], tensor.MustData[T](last)[0], tensor.MustData[T](step)[0]
-	if !(delta > 0 && start <= limit || delta < 0 && start >= limit) {
+	if leads := delta > 0 && start <= limit || delta < 0 && start >= limit; !leads {
 		return 0, args.Invalid("steps of %v do not lead from %v to %v", delta, start, limit)
 	}
 	if first.DType().IsFloat() {
@@ -55,7 +55,8 @@ func rangeLen[T counter](first, last, step *tensor.Dense) (int, error) {
 		}
 	} else {
 		// The distance may not fit in a signed integer.
-		distance, size := uint64(int64(max(start, limit))-int64(min(start, limit))), uint64(max(int64(delta), -int64(delta)))
+		distance := uint64(int64(max(start, limit)) - int64(min(start, limit)))
+		size := uint64(max(int64(delta), -int64(delta)))
 		if n := distance/size + min(distance%size, 1); n <= math.MaxInt {
 			return int(n), nil
 		}
@@ -80,7 +81,7 @@ func linSpace[T num.Float](c *kernel.Call) error {
 	}
 	step := (stop - start) / T(n-1)
 	for i := range out {
-		out[i] = start + T(step*T(i))
+		out[i] = start + step*T(i)
 	}
 	out[n-1] = stop
 	out[0] = start
