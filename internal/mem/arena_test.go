@@ -28,13 +28,13 @@ func TestClassesFitTightly(t *testing.T) {
 
 func TestBlocksAreRecycledAndTrimmed(t *testing.T) {
 	a := new(Arena)
-	first := get(t, a, 1000)
+	first := get(t, a, 8000)
 	if first.Retain(); first.Exclusive() || uintptr(first.Ptr)%Alignment != 0 {
 		t.Error("a shared block is exclusive, or misaligned")
 	}
 	first.Release()
 	first.Release()
-	if again := get(t, a, 500); again != first || !again.Exclusive() {
+	if again := get(t, a, 4000); again != first || !again.Exclusive() {
 		t.Error("a free block was not reused")
 	}
 	first.Release()
