@@ -34,8 +34,10 @@ func withRanges(operands int, rule Func) Func {
 		for i := operands; i < len(c.Inputs); i++ {
 			c.Scalars(i)
 		}
-		scalarOutputs(c)
 		rule(c)
+		for o := 1; o < len(c.Outputs); o++ {
+			c.SetDims(o)
+		}
 	}
 }
 

@@ -19,7 +19,7 @@ func sparseRules(r rules) {
 	r.add(sparseDenseMatMulShape, "SparseTensorDenseMatMul")
 	r.add(sparseEntriesShape, "SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv", "SparseSoftmax")
 	r.add(sparseExtremeShape, "SparseSparseMaximum", "SparseSparseMinimum")
-	r.add(func(*Context) {}, "SparseReduceSum", "SparseReduceMax") // the dense shape is seldom a constant
+	r.add(sparseReduceShape, "SparseReduceSum", "SparseReduceMax")
 	r.add(func(c *Context) { setSparse(c, 0, 1, -1, -1) }, "SparseReduceSumSparse", "SparseReduceMaxSparse")
 	r.add(sparseFillRowsShape, "SparseFillEmptyRows")
 	r.add(raggedFillRowsShape, "RaggedFillEmptyRows")
@@ -114,6 +114,17 @@ func sparseEntriesShape(c *Context) { c.SetDims(0, max(c.WithRank(0, 2)[0], c.In
 func sparseExtremeShape(c *Context) {
 	c.SetDims(0, -1, max(sparseRank(c, 0), sparseRank(c, 3)))
 	c.SetDims(1, -1)
+}
+
+func sparseReduceShape(c *Context) {
+	if c.In(2).Rank() != 1 {
+		return
+	}
+	dense := *c.Node
+	dense.Inputs = []Fact{{Shape: c.ShapeFrom(2)}, c.Inputs[3]}
+	reduced := Context{Node: &dense, outs: c.outs}
+	reductionShape(&reduced)
+	c.Check(reduced.err)
 }
 
 func sparseFillRowsShape(c *Context) {

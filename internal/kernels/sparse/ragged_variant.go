@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/num"
+	"github.com/weft/weft/internal/variant"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
@@ -27,6 +28,31 @@ func (b *boxedRagged) Encode() *tfpb.VariantTensorDataProto {
 		p.Tensors = append(p.Tensors, part.ListProto())
 	}
 	return p
+}
+
+// ZerosLike implements [variant.Summand].
+func (b *boxedRagged) ZerosLike() (tensor.Boxed, error) {
+	zeros, err := variant.ZerosLike(b.values())
+	return b.withValues(zeros), err
+}
+
+// Add implements [variant.Summand].
+func (b *boxedRagged) Add(other tensor.Boxed, add variant.Adder) (tensor.Boxed, error) {
+	parts, err := unboxRagged(tensor.Box{Value: other}, b.values().DType())
+	if err != nil {
+		return nil, err
+	}
+	if !slices.EqualFunc(b.parts[:len(b.parts)-1], parts[:len(parts)-1], (*tensor.Dense).Equal) {
+		return nil, args.Invalid("cannot add ragged tensors with different splits")
+	}
+	sum, err := variant.Add(b.values(), parts[len(parts)-1], add)
+	return b.withValues(sum), err
+}
+
+func (b *boxedRagged) values() *tensor.Dense { return b.parts[len(b.parts)-1] }
+
+func (b *boxedRagged) withValues(values *tensor.Dense) *boxedRagged {
+	return &boxedRagged{append(slices.Clone(b.parts[:len(b.parts)-1]), values)}
 }
 
 // unboxRagged returns the parts of the ragged tensor in a variant, whose values must have the given dtype.

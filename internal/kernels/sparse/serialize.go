@@ -58,23 +58,20 @@ func keepTriple(c *kernel.Call) (t triple, err error) {
 	return t, err
 }
 
-// unstack calls f with each slice along the first axis of the sparse tensor in inputs 0 to 2, after calling begin
-// with their number.
-func unstack(c *kernel.Call, begin func(count int) error, f func(i int, t triple) error) error {
+// unstack returns the slices along the first axis of the sparse tensor in inputs 0 to 2.
+func unstack(c *kernel.Call) ([]triple, error) {
 	x, err := readCOO(c, 0)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if _, err = tensor.Count(x.shape); err != nil || x.rank < 2 {
-		return cmp.Or(err, args.Invalid("the tensor must have rank 2 or more, but has shape %v", x.shape))
+		return nil, cmp.Or(err, args.Invalid("the tensor must have rank 2 or more, but has shape %v", x.shape))
 	}
 	const sliceOverhead = 512 // the headers of a triple
 	if err = cmp.Or(x.checkCanonical(x.shape), budget.Admit(x.shape[0], sliceOverhead)); err != nil {
-		return err
+		return nil, err
 	}
-	if err = begin(x.shape[0]); err != nil {
-		return err
-	}
+	rows := make([]triple, x.shape[0])
 	shape := tensor.Vector(slices.Clone(kernel.In[int64](c, 2)[1:])...)
 	for row, end := 0, 0; row < x.shape[0]; row++ {
 		start := end
@@ -84,15 +81,13 @@ func unstack(c *kernel.Call, begin func(count int) error, f func(i int, t triple
 		indices, indicesErr := tensor.New(tensor.Int64, end-start, x.rank-1)
 		values, err := tensor.New(x.values.DType(), end-start)
 		if err = cmp.Or(indicesErr, err, c.Err()); err != nil {
-			return err
+			return nil, err
 		}
 		move.Strided(indices, 0, []int{x.rank - 1, 1}, c.In(0), start*x.rank+1, []int{x.rank, 1}, indices.Dims())
 		move.Copy(values, 0, x.values, start, end-start)
-		if err = f(row, triple{indices, values, shape}); err != nil {
-			return err
-		}
+		rows[row] = triple{indices, values, shape}
 	}
-	return nil
+	return rows, nil
 }
 
 // stack outputs one sparse tensor with the given leading axes, and along the others the largest size of any part.
@@ -200,12 +195,15 @@ func serialize(c *kernel.Call) error {
 }
 
 func serializeMany(c *kernel.Call) error {
-	var out *tensor.Dense
-	begin := func(count int) (err error) {
-		out, err = c.Out(0, count, 3)
+	rows, err := unstack(c)
+	if err != nil {
 		return err
 	}
-	return unstack(c, begin, func(i int, t triple) error { return store(out, i, t) })
+	out, err := c.Out(0, len(rows), 3)
+	for i := 0; i < len(rows) && err == nil; i++ {
+		err = store(out, i, rows[i])
+	}
+	return err
 }
 
 func newDeserialize(n *kernel.Node) (kernel.Func, error) {

@@ -65,15 +65,19 @@ func newAddToMap(n *kernel.Node) (kernel.Func, error) {
 			}
 			return kernel.SetScalar(c, 0, m.put(t))
 		}
-		var handles []int64
-		begin := func(count int) (err error) {
-			handles, err = kernel.Out[int64](c, 0, count)
+		rows, err := unstack(c)
+		if err != nil {
 			return err
 		}
-		return unstack(c, begin, func(i int, t triple) error {
-			handles[i] = m.put(t)
-			return nil
-		})
+		handles, err := kernel.Out[int64](c, 0, len(rows))
+		for _, empty := range []bool{false, true} { // TensorFlow numbers the empty slices last.
+			for i := range handles {
+				if (rows[i][1].Len() == 0) == empty {
+					handles[i] = m.put(rows[i])
+				}
+			}
+		}
+		return err
 	}, nil
 }
 

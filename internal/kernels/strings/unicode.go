@@ -6,6 +6,7 @@ import (
 	"encoding/binary"
 	"sort"
 	"unicode"
+	"unicode/utf16"
 	"unicode/utf8"
 
 	"github.com/weft/weft/internal/kernels/args"
@@ -114,7 +115,7 @@ func newUnicodeTranscode(n *kernel.Node) (kernel.Func, error) {
 }
 
 // newUnicodeEncode makes a string of each row of code points. Surrogates and noncharacters are malformed, yet as in
-// TensorFlow "ignore" drops only what is outside Unicode's range.
+// TensorFlow "ignore" drops only what is outside Unicode's range, and joins a pair of surrogates.
 func newUnicodeEncode(n *kernel.Node) (kernel.Func, error) {
 	p, err := readPolicy(n)
 	encode := findEncoder(n.String("output_encoding"))
@@ -132,8 +133,10 @@ func newUnicodeEncode(n *kernel.Node) (kernel.Func, error) {
 			if err != nil {
 				return "", err
 			}
-			for _, r := range chars[splits[i]:splits[i+1]] {
-				switch {
+			for row := chars[splits[i]:splits[i+1]]; len(row) > 0; row = row[1:] {
+				switch r := row[0]; {
+				case p.ignore && len(row) > 1 && utf16.DecodeRune(r, row[1]) != utf8.RuneError:
+					buf, row = encode(buf, utf16.DecodeRune(r, row[1])), row[1:]
 				case isCharacter(r) || p.ignore && uint32(r) <= unicode.MaxRune:
 					buf = encode(buf, r)
 				case p.strict:
