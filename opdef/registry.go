@@ -41,7 +41,7 @@ func Lookup(name string) *tfpb.OpDef {
 	}
 	i := sort.Search(tableLen(), func(i int) bool { return tableName(i) >= name })
 	if i == tableLen() || tableName(i) != name {
-		return nil
+		return fusedSignature(name)
 	}
 	def := new(tfpb.OpDef)
 	if proto.Unmarshal([]byte(tableRecord(i)), def) != nil {

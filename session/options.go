@@ -2,15 +2,12 @@ package session
 
 import (
 	"io"
-	"slices"
-	"strings"
 	"time"
 
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/files"
-	"github.com/weft/weft/internal/optimize"
 	"github.com/weft/weft/proto/tfpb"
 )
 
@@ -33,12 +30,7 @@ func newConfig(options []Option) (*config, error) {
 	for _, option := range options {
 		option(c)
 	}
-	for _, name := range c.skip {
-		if !slices.Contains(optimize.Names(), name) {
-			return nil, invalid("no pass is called %q; there are %s", name, strings.Join(optimize.Names(), ", "))
-		}
-	}
-	return c, nil
+	return c, checkPasses(c.skip)
 }
 
 // WithConfig applies the fields that are set in a ConfigProto. A local session reads intra_op_parallelism_threads,

@@ -84,7 +84,7 @@ func TestRunErrors(t *testing.T) {
 		code  status.Code
 		words []string
 	}{
-		"near name":   {nil, []string{"inpt"}, status.NotFound, []string{`did you mean "input"`}},
+		"near name":   {nil, []string{"inptu"}, status.NotFound, []string{`did you mean "input"`}},
 		"no output":   {nil, []string{"input:1"}, status.InvalidArgument, []string{"input"}},
 		"nothing":     {nil, nil, status.InvalidArgument, []string{"fetch or target"}},
 		"unfed":       {nil, []string{"product"}, status.InvalidArgument, []string{`"input"`, "must be fed"}},

@@ -23,7 +23,7 @@ type Options struct {
 	Skip []string
 	// Place may be nil.
 	Place ir.Placer
-	// Poison fills fresh outputs with NaNs, for tests of kernels.
+	// Poison fills fresh outputs with NaNs and checks shapes against those inferred, for tests of kernels.
 	Poison bool
 }
 

@@ -9,7 +9,9 @@ import (
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/kernels"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/shapeinfer"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -100,6 +102,9 @@ func (c *compiler) compile(g *ir.Graph) (*plan, error) {
 		if s.run, err = c.kernelFor(n, unused[i]); err != nil && first == nil {
 			first = s.label.Wrap(err)
 		}
+		if c.engine.options.Poison && s.run != nil {
+			s.run = checked(s.run, n.Facts)
+		}
 	}
 	if first != nil {
 		return nil, first
@@ -109,6 +114,21 @@ func (c *compiler) compile(g *ir.Graph) (*plan, error) {
 		return &plan{flow: flow}, err
 	}
 	return &plan{linear: newLinearPlan(g, steps)}, nil
+}
+
+// checked makes a kernel fail if its outputs contradict what the optimiser relied on.
+func checked(f kernel.Func, facts []shapeinfer.Fact) kernel.Func {
+	return func(c *kernel.Call) error {
+		if err := f(c); err != nil {
+			return err
+		}
+		for o, fact := range facts {
+			if out := table.State(c).Outs[o]; invoke.IsSet(out) && !fact.Shape.Accepts(out.Dims()) {
+				return status.Errorf(status.Internal, "output %d has shape %v, not the inferred %v", o, out.Shape(), fact.Shape)
+			}
+		}
+		return nil
+	}
 }
 
 // kernelFor returns nil for the nodes that an executor handles itself.

@@ -2,6 +2,7 @@ package optimize
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/kernels/fused"
@@ -31,12 +32,11 @@ func (e *editor) instruction(n *ir.Node) string {
 		return n.Op
 	case isBiasAdd(n) && isPlainBias(n):
 		return "AddV2"
-	case n.Def == nil || len(n.In) == 0 || fused.Arity(n.Op) != len(n.In):
+	case len(n.In) == 0 || fused.Arity(n.Op) != len(n.In):
 		return ""
 	}
 	// The gradient ops take no operands that merely broadcast, as a fused program would.
-	if len(n.In) == 2 && len(n.Op) > 4 && n.Op[len(n.Op)-4:] == "Grad" &&
-		(!n.In[0].Shape().IsKnown() || !n.In[0].Shape().Equal(n.In[1].Shape())) {
+	if strings.HasSuffix(n.Op, "Grad") && (!n.In[0].Shape().IsKnown() || !n.In[0].Shape().Equal(n.In[1].Shape())) {
 		return ""
 	}
 	return n.Op
@@ -123,7 +123,7 @@ func (e *editor) emitCluster(members []*ir.Node) {
 			results, node.Out, node.Facts = append(results, number[out]), append(node.Out, tensor.Float32), append(node.Facts, out.Fact())
 		}
 	}
-	values := map[string]any{"ops": ops, "args": args, "results": results}
+	values := map[string]any{"ops": ops, "args": args, "results": results, "M": len(results)}
 	if constants != nil {
 		values["constants"] = constants
 	}

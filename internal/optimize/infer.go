@@ -31,6 +31,8 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 		return inputs, nil
 	case n.Op == "Switch" || n.Op == "Enter" || n.Op == "Exit":
 		return slices.Repeat([]shapeinfer.Fact{shapeFact(n.In[0])}, len(n.Out)), nil
+	case strings.HasPrefix(n.Op, "Fractional"): // Their shape functions repeat a mistake of TensorFlow's.
+		return nil, nil
 	case len(n.In) == 0 || n.IsControlFlow() || opaque && n.Op != "TensorListStack",
 		n.IsStateful() && !strings.Contains(n.Op, "Random") && n.Op != "TruncatedNormal" && n.Op != "CheckNumerics":
 		return nil, nil

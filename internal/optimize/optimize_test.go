@@ -6,7 +6,12 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/importer"
+	"github.com/weft/weft/internal/optimize"
 	"github.com/weft/weft/op"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/tensor"
@@ -37,7 +42,7 @@ func (m *model) values(dims ...int) *tensor.Dense {
 }
 
 func (m *model) feed(dims ...int) edge {
-	x := op.Placeholder(m.Scope, tensor.Float32)
+	x := op.Placeholder(m.Scope, tensor.Float32, op.PlaceholderShape(tensor.ShapeOf(dims...)))
 	m.feeds[x] = m.values(dims...)
 	return x
 }
@@ -211,6 +216,39 @@ func (m *model) run(t *testing.T, fetch edge, skip ...string) (values []float32,
 	return tensor.MustData[float32](out[0]), strings.Join(ops, " ")
 }
 
+// runExported runs the optimised GraphDef, without further passes, on the variables of the original.
+func (m *model) runExported(t *testing.T, fetch edge) []float32 {
+	t.Helper()
+	must := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	signature, feeds := session.Signature{Fetches: edges{fetch}}, map[string]*tensor.Dense{}
+	for x, value := range m.feeds {
+		signature.Feeds, feeds[x.Name()] = append(signature.Feeds, x), value
+	}
+	def, err := session.Optimize(t.Context(), m.Graph(), signature, optimize.Names()...)
+	must(err)
+	g, err := importer.FromGraphDef(t.Context(), def)
+	must(err)
+	shared := session.WithContainers(new(session.Containers))
+	original, err := session.New(m.Graph(), shared)
+	must(err)
+	defer original.Close()
+	_, err = original.Run(t.Context(), m.feeds, edges{m.number(0)}, session.Targets(m.init...))
+	must(err)
+	sess, err := session.New(g, shared, session.WithoutPasses(optimize.Names()...))
+	must(err)
+	defer sess.Close()
+	out, err := sess.RunNames(t.Context(), feeds, []string{fetch.Name()})
+	must(err)
+	return tensor.MustData[float32](out[0])
+}
+
+var rounding = cmpopts.EquateApprox(1e-4, 1e-4)
+
 func TestPasses(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
@@ -223,15 +261,16 @@ func TestPasses(t *testing.T) {
 				t.Errorf("the plan is %q, want %q", steps, c.steps)
 			}
 			// No pass may rely on another for its correctness.
-			want, _ := m.run(t, fetch, session.Passes()...)
-			for i := range len(session.Passes()) + 1 {
-				skip := session.Passes()[max(i-1, 0):i]
+			want, _ := m.run(t, fetch, optimize.Names()...)
+			for i := range len(optimize.Names()) + 1 {
+				skip := optimize.Names()[max(i-1, 0):i]
 				got, _ := m.run(t, fetch, skip...)
-				for at := range max(len(got), len(want)) {
-					if len(got) != len(want) || !(math.Abs(float64(got[at]-want[at])) <= 1e-4*(1+math.Abs(float64(want[at])))) {
-						t.Fatalf("without %v: got %v, want %v", skip, got, want)
-					}
+				if diff := cmp.Diff(want, got, rounding); diff != "" {
+					t.Fatalf("without %v: %s", skip, diff)
 				}
+			}
+			if diff := cmp.Diff(want, m.runExported(t, fetch), rounding); diff != "" {
+				t.Errorf("as a GraphDef: %s", diff)
 			}
 		})
 	}

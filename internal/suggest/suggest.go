@@ -31,7 +31,7 @@ func Near(name string, candidates iter.Seq[string]) []string {
 	}
 	var best []match
 	want := strings.ToLower(name)
-	limit := max(1, min(len(want)/3, 8))
+	limit := min((len(want)+2)/3, 8) // From four letters on, that allows a swapped pair.
 	work := 0
 	for candidate := range candidates {
 		if candidate == name || len(candidate) > maxNameLength {
