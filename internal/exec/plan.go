@@ -103,7 +103,7 @@ func (c *compiler) compile(g *ir.Graph) (*plan, error) {
 			first = s.label.Wrap(err)
 		}
 		if c.engine.options.Poison && s.run != nil {
-			s.run = checked(s.run, n.Facts)
+			s.run = checked(s.run, n.Facts, unused[i])
 		}
 	}
 	if first != nil {
@@ -117,13 +117,13 @@ func (c *compiler) compile(g *ir.Graph) (*plan, error) {
 }
 
 // checked makes a kernel fail if its outputs contradict what the optimiser relied on.
-func checked(f kernel.Func, facts []shapeinfer.Fact) kernel.Func {
+func checked(f kernel.Func, facts []shapeinfer.Fact, unused []bool) kernel.Func {
 	return func(c *kernel.Call) error {
 		if err := f(c); err != nil {
 			return err
 		}
 		for o, fact := range facts {
-			if out := table.State(c).Outs[o]; invoke.IsSet(out) && !fact.Shape.Accepts(out.Dims()) {
+			if out := table.State(c).Outs[o]; !unused[o] && invoke.IsSet(out) && !fact.Shape.Accepts(out.Dims()) {
 				return status.Errorf(status.Internal, "output %d has shape %v, not the inferred %v", o, out.Shape(), fact.Shape)
 			}
 		}

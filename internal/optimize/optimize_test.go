@@ -182,7 +182,8 @@ var cases = []struct {
 	{"growing loop variable", ">Size >Less >ConcatV2 >Size >Less While Shape Cast", func(m *model, s *op.Scope) edge {
 		grown := op.While(s, edges{m.feed(2)},
 			func(s *op.Scope, v edges) edge { return op.Less(s, op.Size(s, v[0]), op.Const(s, 3)) },
-			func(s *op.Scope, v edges) edges { return edges{op.ConcatV2(s, edges{v[0], v[0]}, op.Const(s, 0))} })[0]
+			func(s *op.Scope, v edges) edges { return edges{op.ConcatV2(s, edges{v[0], v[0]}, op.Const(s, 0))} },
+			op.LoopShapes(tensor.ShapeOf(-1)))[0]
 		return op.Cast(s, op.Shape(s, grown), tensor.Float32)
 	}},
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/importer"
+	"github.com/weft/weft/internal/optimize"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -56,7 +57,7 @@ func (g *golden) check(t *testing.T) {
 	g.checkShapes(t, imported)
 	g.checkValues(t, imported)
 	if *plain && !t.Failed() {
-		g.checkValues(t, imported, session.WithoutPasses(session.Passes()...))
+		g.checkValues(t, imported, session.WithoutPasses(optimize.Names()...))
 	}
 }
 
