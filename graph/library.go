@@ -3,6 +3,7 @@ package graph
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"google.golang.org/protobuf/proto"
 
@@ -14,13 +15,18 @@ import (
 
 // Library is the functions of a graph at one moment. It does not change, and nor may the functions that it returns.
 type Library struct {
-	functions  map[string]*tfpb.FunctionDef
+	functions  map[string]func() *tfpb.FunctionDef
 	gradients  map[string]string // by function
 	registered map[string]string // gradients by op type
 }
 
 // Function returns the function of the given name, or nil.
-func (l *Library) Function(name string) *tfpb.FunctionDef { return l.functions[name] }
+func (l *Library) Function(name string) *tfpb.FunctionDef {
+	if get := l.functions[name]; get != nil {
+		return get()
+	}
+	return nil
+}
 
 // Gradient returns the name of the function that computes the named one's gradient, or "" if none was given.
 func (l *Library) Gradient(name string) string { return l.gradients[name] }
@@ -32,7 +38,7 @@ func (l *Library) Names() []string { return slices.Sorted(maps.Keys(l.functions)
 func (l *Library) Proto() *tfpb.FunctionDefLibrary {
 	p := new(tfpb.FunctionDefLibrary)
 	for _, name := range l.Names() {
-		p.Function = append(p.Function, proto.CloneOf(l.functions[name]))
+		p.Function = append(p.Function, proto.CloneOf(l.Function(name)))
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.gradients)) {
 		p.Gradient = append(p.Gradient, &tfpb.GradientDef{FunctionName: name, GradientFunc: l.gradients[name]})
@@ -85,11 +91,23 @@ func (g *Graph) AddLibrary(lib *tfpb.FunctionDefLibrary) error {
 // AddLibrary is [Graph.AddLibrary] without the copy: lib's functions must not be changed afterwards.
 func (tx *Tx) AddLibrary(lib *tfpb.FunctionDefLibrary) error { return tx.g.addLibrary(lib) }
 
+// AddDeferredFunction is [Tx.AddLibrary] for one function that costs something to produce and may never be needed.
+// get is called at most once, on first use, and must return a function of that name without using the graph.
+func (tx *Tx) AddDeferredFunction(name string, get func() *tfpb.FunctionDef) error {
+	g := tx.g
+	if name == "" || g.library.functions[name] != nil || opdef.Lookup(name) != nil {
+		return g.addLibrary(&tfpb.FunctionDefLibrary{Function: []*tfpb.FunctionDef{get()}})
+	}
+	g.ownLibrary().functions[name] = sync.OnceValue(get)
+	g.versions.MinConsumer = max(g.versions.MinConsumer, functionsVersion)
+	return nil
+}
+
 func (g *Graph) addLibrary(lib *tfpb.FunctionDefLibrary) error {
 	functions, gradients := map[string]*tfpb.FunctionDef{}, map[string]string{}
 	for _, fn := range lib.GetFunction() {
 		name := fn.GetSignature().GetName()
-		have := g.library.functions[name]
+		have := g.library.Function(name)
 		if have == nil {
 			have = functions[name]
 		}
@@ -124,7 +142,9 @@ func (g *Graph) addLibrary(lib *tfpb.FunctionDefLibrary) error {
 			g.edits.Add(1) // a SymbolicGradient of it now means something else
 		}
 	}
-	maps.Copy(l.functions, functions)
+	for name, fn := range functions {
+		l.functions[name] = func() *tfpb.FunctionDef { return fn }
+	}
 	maps.Copy(l.gradients, gradients)
 	for _, def := range lib.RegisteredGradients {
 		l.registered[def.GetRegisteredOpType()] = def.GetGradientFunc()
@@ -152,7 +172,7 @@ func (g *Graph) RemoveFunction(name string) error {
 // ownLibrary returns the library, ready to be changed.
 func (g *Graph) ownLibrary() *Library {
 	if old := g.library; g.sharedLibrary || old.functions == nil {
-		l := &Library{map[string]*tfpb.FunctionDef{}, map[string]string{}, map[string]string{}}
+		l := &Library{map[string]func() *tfpb.FunctionDef{}, map[string]string{}, map[string]string{}}
 		maps.Copy(l.functions, old.functions)
 		maps.Copy(l.gradients, old.gradients)
 		maps.Copy(l.registered, old.registered)

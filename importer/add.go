@@ -27,6 +27,11 @@ func (im *importer) add(ctx context.Context, tx *graph.Tx) error {
 	if err := tx.AddLibrary(im.def.GetLibrary()); err != nil {
 		return err
 	}
+	for name, get := range im.DeferredFunctions {
+		if err := tx.AddDeferredFunction(name, get); err != nil {
+			return err
+		}
+	}
 	im.ops = make([]*graph.Operation, len(im.order))
 	for _, i := range im.order {
 		if err := ctx.Err(); err != nil {

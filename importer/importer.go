@@ -39,6 +39,9 @@ type Options struct {
 	PropagateDevice bool
 	// SkipColocationCheck accepts colocation with an operation that the GraphDef lacks, as pruned graphs often have.
 	SkipColocationCheck bool
+
+	// DeferredFunctions are imported with the GraphDef's own, by name. See [graph.Tx.AddDeferredFunction].
+	DeferredFunctions map[string]func() *tfpb.FunctionDef
 }
 
 // Result reports on an import.

@@ -45,7 +45,7 @@ var packageOrder = []string{
 	"internal/einsum", "internal/conv", "internal/gemm", "internal/move", "internal/vec", "internal/par",
 	"internal/shapes", "internal/text", "internal/philox", "internal/special", "internal/num", "internal/isa",
 	// base
-	"tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/callsite", "status",
+	"internal/wire", "tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/callsite", "status",
 	"proto",
 }
 
