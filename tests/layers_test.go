@@ -42,7 +42,7 @@ var packageOrder = []string{
 	// contracts
 	"kernel", "checkpoint", "internal/sstable", "internal/invoke", "internal/fnbody", "opdef", "device", "files",
 	// arithmetic
-	"internal/einsum", "internal/conv", "internal/gemm", "internal/move", "internal/vec", "internal/par",
+	"internal/einsum", "internal/jpeg", "internal/conv", "internal/gemm", "internal/move", "internal/vec", "internal/par",
 	"internal/shapes", "internal/text", "internal/philox", "internal/special", "internal/num", "internal/isa",
 	// base
 	"internal/wire", "tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/callsite", "status",

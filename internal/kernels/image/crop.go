@@ -108,10 +108,16 @@ func newCropAndResize(n *kernel.Node) (kernel.Func, error) {
 		}
 		t := kernel.Local[cropping](c)
 		defer func() { *t = cropping{columns: t.columns} }()
-		if t.crops, err = newCrops(images, c.In(1), c.In(2), nearest); err != nil {
+		to, err := images.resized(c.In(3))
+		if err != nil {
 			return err
 		}
-		if t.to, err = t.to.resized(c.In(3)); err != nil {
+		to.batch = c.In(2).Len()
+		out, err := to.allocate(c)
+		if err != nil {
+			return err
+		}
+		if t.crops, err = newCrops(images, c.In(1), c.In(2), nearest); err != nil || out.Len() == 0 {
 			return err
 		}
 		for i, x := range t.boxes {
@@ -119,11 +125,7 @@ func newCropAndResize(n *kernel.Node) (kernel.Func, error) {
 				return args.Invalid("box %d has the coordinate %v", i/4, x)
 			}
 		}
-		out, err := t.to.allocate(c)
-		if err != nil || out.Len() == 0 {
-			return err
-		}
-		t.out, t.blender = tensor.MustData[float32](out), rowBlender{from: images, outside: outside}
+		t.to, t.out, t.blender = to, tensor.MustData[float32](out), rowBlender{from: images, outside: outside}
 		if t.blender.in, err = convert(c, c.In(0)); err != nil {
 			return err
 		}

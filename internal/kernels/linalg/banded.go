@@ -43,6 +43,9 @@ func newBandedSolve[T scalar](n *kernel.Node) (kernel.Func, error) {
 			for k := 1; k <= min(step, bands.rows-1); k++ {
 				axpy(x.row(i), -element(i, i+k*back), x.row(i+k*back))
 			}
+			if element(i, i) == 0 {
+				return errSingular
+			}
 			scale(x.row(i), 1/element(i, i))
 		}
 		return nil

@@ -17,8 +17,8 @@ type elimination[T scalar] struct {
 }
 
 // eliminate overwrites a with its factors.
-func (w *workspace[T]) eliminate(a matrix[T]) elimination[T] {
-	e := elimination[T]{lu: a, order: w.sequence(a.rows)}
+func (w *workspace[T]) eliminate(a matrix[T]) *elimination[T] {
+	e := &elimination[T]{lu: a, order: w.sequence(a.rows)}
 	e.factor(w, 0, a.rows)
 	return e
 }
@@ -111,30 +111,28 @@ func newSolve[T scalar](n *kernel.Node) (kernel.Func, error) {
 	}), nil
 }
 
-// logDeterminant returns the phase of the determinant and the logarithm of its magnitude. Unless that is finite, the
-// phase is 0 and the logarithm an infinity.
-func (w *workspace[T]) logDeterminant(a matrix[T]) (T, float64) {
-	sign, sum := fromReal[T](float64(1-w.eliminate(a).swaps%2*2)), 0.0
-	for i := range a.rows {
-		sign, sum = sign*phase(a.at(i, i)), sum+math.Log(abs(a.at(i, i)))
-	}
-	switch {
-	case math.IsNaN(sum):
-		return 0, math.Inf(-1)
-	case math.IsInf(sum, 0):
-		return 0, sum
-	}
-	return sign, sum
-}
+// sign returns the determinant of the permutation.
+func (e *elimination[T]) sign() T { return fromReal[T](float64(1 - e.swaps%2*2)) }
 
 func determinant[T scalar](w *workspace[T], in, out []matrix[T]) error {
-	sign, log := w.logDeterminant(in[0])
-	out[0].data[0] = sign * fromReal[T](math.Exp(log))
+	product := w.eliminate(in[0]).sign()
+	for i := range in[0].rows {
+		product *= in[0].at(i, i)
+	}
+	out[0].data[0] = product
 	return nil
 }
 
+// logDeterminant gives the phase of the determinant, 0 for a singular matrix, and the logarithm of its magnitude.
 func logDeterminant[T scalar](w *workspace[T], in, out []matrix[T]) error {
-	sign, log := w.logDeterminant(in[0])
-	out[0].data[0], out[1].data[0] = sign, fromReal[T](log)
+	sign, sum := w.eliminate(in[0]).sign(), 0.0
+	for i := range in[0].rows {
+		pivot := in[0].at(i, i)
+		sign, sum = sign*phase(pivot), sum+math.Log(abs(pivot))
+	}
+	if math.IsInf(sum, -1) {
+		sign = 0
+	}
+	out[0].data[0], out[1].data[0] = sign, fromReal[T](sum)
 	return nil
 }

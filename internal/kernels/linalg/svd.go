@@ -79,7 +79,7 @@ func (w *workspace[T]) jacobiSVD(s []T, a, u, v matrix[T]) {
 	for i := range s {
 		j.largest = max(j.largest, abs(a.at(i, i)))
 	}
-	for changed := true; changed && w.running(); {
+	for sweep, changed := 0, true; changed && sweep < maxSweeps*len(s); sweep++ {
 		changed = false
 		for p := range s {
 			for q := range p {
