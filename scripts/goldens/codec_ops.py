@@ -56,7 +56,6 @@ def png_file(width: int, depth: int, kind: int, row: bytes, **chunks: bytes) -> 
 
 def png(r: Recorder) -> None:
     files = [
-        png_file(4, 2, 0, b"\x1b"),
         png_file(2, 8, 0, b"\x05\x06", tRNS=b"\0\x05"),
         png_file(2, 8, 3, b"\0\1", PLTE=r.rng.bytes(6)),
         png_file(2, 8, 3, b"\0\1", PLTE=r.rng.bytes(6), tRNS=b"\x40"),
@@ -68,6 +67,7 @@ def png(r: Recorder) -> None:
     for file in files:
         for channels, wanted in ((0, tf.uint8), (1, tf.uint8), (3, tf.uint16), (4, tf.float32)):
             r.op("DecodeImage", contents=file, channels=channels, dtype=wanted)
+    r.op("DecodePng", contents=png_file(4, 2, 0, b"\x1b"))
     r.op("DecodePng", contents=files[0][:40])
     r.op("DecodePng", contents=png_file(2**30, 8, 0, b""))
     r.op("EncodePng", image=np.zeros((0, 2, 3), np.uint8))

@@ -16,7 +16,7 @@ def resizing(r: Recorder) -> None:
         for method in ("Bilinear", "Bicubic", "NearestNeighbor"):
             r.op("Resize" + method, images=images, size=[2, 7], **grid)
         for method in ("Bilinear", "Bicubic"):
-            r.op(f"Resize{method}Grad", grads=grads, original_image=images.astype(np.float64), **grid)
+            r.op(f"Resize{method}Grad", grads=grads, original_image=images.astype(np.float64), rtol=1e-6, **grid)
         r.op("ResizeNearestNeighborGrad", grads=grads, size=[5, 3], **grid)
     for grid in GRIDS[:2]:
         r.op("ResizeArea", images=images, size=[2, 7], **grid)

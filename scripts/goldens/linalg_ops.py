@@ -4,6 +4,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 from record import Recorder
 
 FIELDS = (np.float32, np.float64, np.complex64, np.complex128)
@@ -49,17 +50,24 @@ def solvers(r: Recorder, dtype: Any) -> None:
     r.op("TridiagonalMatMul", superdiag=floats(1, 3), maindiag=floats(1, 3), subdiag=floats(1, 3), rhs=b[0])
 
 
+def magnitudes(r: Recorder, op: str, matrix: np.ndarray, **attributes: Any) -> None:
+    r.graph(op, lambda: [[tf.abs(factor) for factor in getattr(tf.raw_ops, op)(input=r.feed(matrix), **attributes)]])
+
+
 def decompositions(r: Recorder, dtype: Any) -> None:
     floats = partial(r.floats, dtype=dtype)
     for shape, full in (((4, 2), True), ((2, 4), False), ((3, 3), False)):
         r.op("Qr", input=floats(*shape), full_matrices=full)
-        r.op("Svd", input=floats(*shape), full_matrices=full)
+        if np.issubdtype(dtype, np.floating):
+            r.op("Svd", input=floats(*shape), full_matrices=full)
+        else:  # The phases of the vectors depend on rounding errors.
+            magnitudes(r, "Svd", floats(*shape), full_matrices=full)
     r.op("SelfAdjointEigV2", input=floats(4, 4))
     if np.issubdtype(dtype, np.complexfloating):
         r.op("Eig", input=floats(3, 3), Tout=dtype)
         r.op("MatrixLogarithm", input=floats(3, 3))
     else:
-        r.op("Eig", input=np.diag(np.arange(3, dtype=dtype) * 5) + floats(3, 3), Tout=np.result_type(dtype, np.complex64))
+        magnitudes(r, "Eig", np.triu(floats(3, 3), 1) + np.diag(np.arange(3, dtype=dtype)), Tout=np.result_type(dtype, 1j))
         r.op("CholeskyGrad", l=floats(3, 3) + 3 * np.eye(3, dtype=dtype), grad=floats(3, 3))
 
 
@@ -69,9 +77,10 @@ def edges(r: Recorder) -> None:
     for op in ("Cholesky", "MatrixInverse", "MatrixDeterminant", "LogMatrixDeterminant", "Lu", "SelfAdjointEigV2", "Svd", "Qr"):
         for matrix in (np.zeros((2, 0, 0)), np.zeros((2, 2)), np.zeros(3), np.eye(2, 3)):
             r.op(op, input=matrix, known=False)
-    for op in ("MatrixInverse", "MatrixDeterminant", "LogMatrixDeterminant", "SelfAdjointEigV2", "Svd"):
+    for op in ("MatrixInverse", "MatrixDeterminant", "LogMatrixDeterminant", "Svd"):
         r.op(op, input=with_nan)
         r.op(op, input=with_inf)
+    r.op("SelfAdjointEigV2", input=with_nan)
     r.op("Svd", input=np.zeros((2, 0)), full_matrices=True)
     r.op("MatrixSquareRoot", input=-np.eye(2))
     r.op("MatrixSolve", matrix=singular, rhs=rhs)

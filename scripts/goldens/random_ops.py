@@ -19,11 +19,12 @@ def twice(r: Recorder, op: str, **arguments: Any) -> None:
 def on_variable(r: Recorder, op: str, state: tuple[int, ...] = (-7, 8, 9), **arguments: Any) -> None:
     def build() -> list[Any]:
         handle = tf.raw_ops.VarHandleOp(dtype=tf.int64, shape=[len(state)], shared_name="state")
-        return [
+        steps = [
             tf.raw_ops.AssignVariableOp(resource=handle, value=np.array(state)),
             getattr(tf.raw_ops, op)(resource=handle, **arguments),
             tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.int64),
         ]
+        return steps[:2] if op == "StatefulRandomBinomial" else steps  # TensorFlow's leaves the state as it was.
 
     r.graph(op, build)
 

@@ -77,12 +77,11 @@ func blendVectors(dst, lo, hi []float32, p blend) {
 		return
 	}
 	vec.Sub.Apply(dst, hi, lo)
-	vec.Mul.ApplyScalar(dst, dst, p.part)
-	vec.Add.Apply(dst, dst, lo)
+	vec.Axpy(dst, p.part, dst, lo)
 }
 
 func blendColumns[T float32 | uint8](dst []float32, src []T, columns []blend, n int, outside float32) {
-	lerp := func(lo, hi T, part float32) float32 { return float32(lo) + float32((float32(hi)-float32(lo))*part) }
+	lerp := func(lo, hi T, part float32) float32 { return float32(lo) + (float32(hi)-float32(lo))*part }
 	for x, p := range columns {
 		switch pixel := dst[x*n:][:n]; {
 		case p.lo < 0:

@@ -55,7 +55,7 @@ func (cs *crops) sample(start, end float32, i, count, size int) blend {
 	last := float32(size - 1)
 	x := 0.5 * (start + end) * last
 	if count > 1 {
-		x = float32(start*last) + float32(float32(i)*((end-start)*last/float32(count-1)))
+		x = mulAdd(start, last, float32(i)*((end-start)*last/float32(count-1)))
 	}
 	if !(x >= 0 && x <= last) {
 		return blend{lo: -1}

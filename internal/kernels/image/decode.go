@@ -196,6 +196,9 @@ func extractJPEGShape(c *kernel.Call) error {
 
 // decodeBMP reads uncompressed files of 8, 24 or 32 bits a pixel. It takes the first kind for grey.
 func (d *decoder) decodeBMP(c *kernel.Call, file string) (*tensor.Dense, error) {
+	if d.channels == 1 {
+		return nil, args.Invalid("channels must be 0, 3 or 4 for a BMP file, not 1")
+	}
 	if len(file) < 32 {
 		return nil, args.Invalid("the BMP file ends inside its header")
 	}
@@ -232,9 +235,6 @@ func convertBMPRow(dst []byte, channels int, src string, stored int) {
 		rgba := [4]byte{p[2%stored], p[1%stored], p[0], 255}
 		if stored == 4 {
 			rgba[3] = p[3]
-		}
-		if channels == 1 && stored > 1 {
-			rgba[0] = byte(0.299*float64(rgba[0]) + 0.587*float64(rgba[1]) + 0.114*float64(rgba[2]))
 		}
 		copy(dst[x*channels:], rgba[:channels])
 	}

@@ -75,10 +75,13 @@ func (g grid) step(from, to int) float32 {
 // source returns where resized pixel i lies in the original.
 func (g grid) source(i int, step float32) float32 {
 	if g.halfPixel {
-		return float32((float32(i)+0.5)*step) - 0.5
+		return mulAdd(float32(i)+0.5, step, -0.5)
 	}
 	return float32(float32(i) * step)
 }
+
+// mulAdd returns a·b + c without rounding the product.
+func mulAdd(a, b, c float32) float32 { return float32(float64(a)*float64(b) + float64(c)) }
 
 func floor(x float32) int { return int(math.Floor(float64(x))) }
 func ceil(x float32) int  { return int(math.Ceil(float64(x))) }

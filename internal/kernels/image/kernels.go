@@ -1,8 +1,8 @@
 // Package image holds the kernels that resize, crop, warp, recolour, decode and encode images, and that filter boxes.
 // A batch of images has the axes batch, height, width and channels.
 //
-// Coordinates are computed in float32 and rounded after each step, as in TensorFlow, since which pixel they fall in
-// can depend on the last bit. The conversions around products keep compilers from fusing those steps.
+// Which pixel a coordinate falls in can depend on its last bit, so coordinates are rounded where TensorFlow rounds them:
+// mulAdd marks a product that it fuses with a sum, and a conversion to float32 one that no compiler may fuse.
 package image
 
 import (

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
@@ -151,8 +152,11 @@ func newEncodePNG(n *kernel.Node) (kernel.Func, error) {
 	}
 	return func(c *kernel.Call) error {
 		in := c.In(0)
-		if in.Rank() < 3 || in.Len() == 0 || in.Dim(-1) > 4 || len(in.Bytes()) > math.MaxInt32/2 {
-			return args.Invalid("image must have rank 3 or more, 1 to 4 channels, and from one pixel to 1 GiB, not shape %v", in.Shape())
+		if in.Rank() >= 3 && in.Len() == 0 {
+			return status.Errorf(status.Internal, "a PNG cannot hold the empty image of shape %v", in.Shape())
+		}
+		if in.Rank() < 3 || in.Dim(-1) > 4 || len(in.Bytes()) > math.MaxInt32/2 {
+			return args.Invalid("image must have rank 3 or more, 1 to 4 channels, and at most 1 GiB, not shape %v", in.Shape())
 		}
 		files, err := kernel.Out[string](c, 0, in.Dims()[:in.Rank()-3]...)
 		if err := cmp.Or(err, budget.Admit(len(in.Bytes())+64*len(files), 6)); err != nil {

@@ -67,7 +67,7 @@ func (w *warp) source(pixel int) (image int, y, x float32) {
 	row := pixel / w.to.width
 	image, y, x = row/w.to.height, float32(row%w.to.height), float32(pixel%w.to.width)
 	t := w.transforms[8*image%len(w.transforms):][:8]
-	affine := func(a, b, c float32) float32 { return float32(a*x) + float32(b*y) + c }
+	affine := func(a, b, c float32) float32 { return mulAdd(a, x, b*y) + c }
 	k := affine(t[6], t[7], 1)
 	y, x = w.fold.apply(affine(t[3], t[4], t[5])/k, w.from.height), w.fold.apply(affine(t[0], t[1], t[2])/k, w.from.width)
 	if k == 0 || !(max(x, -x, y, -y) < math.MaxInt32) {
@@ -123,9 +123,7 @@ func (w *warp) bilinear(c *kernel.Call, fill *tensor.Dense, widen, narrow cast) 
 		}
 		return src[offset+channel]
 	}
-	mix := func(x float32, lo int, a, b float32) float32 {
-		return float32((float32(lo+1)-x)*a) + float32((x-float32(lo))*b)
-	}
+	mix := func(x float32, lo int, a, b float32) float32 { return mulAdd(float32(lo+1)-x, a, (x-float32(lo))*b) }
 	err = c.Parallel(len(dst)/max(n, 1), 30+4*n, func(_, lo, hi int) {
 		for pixel := lo; pixel < hi; pixel++ {
 			image, y, x := w.source(pixel)

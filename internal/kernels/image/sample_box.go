@@ -109,7 +109,7 @@ func (s *boxSampler) objects(c *kernel.Call) (size image.Point, objects []image.
 // draw picks an aspect ratio, then a height at which the area is in range, then a place. The result is empty if whole
 // pixels allow no such crop.
 func (s *boxSampler) draw(words *philox.Words, size image.Point) image.Rectangle {
-	aspect := float32(words.Float32()*(s.aspects[1]-s.aspects[0])) + s.aspects[0]
+	aspect := mulAdd(words.Float32(), s.aspects[1]-s.aspects[0], s.aspects[0])
 	least, most := s.areas[0]*float32(size.X)*float32(size.Y), s.areas[1]*float32(size.X)*float32(size.Y)
 	if most == 0 || least > most {
 		return image.Rectangle{}

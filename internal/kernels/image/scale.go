@@ -68,7 +68,7 @@ func (s sampling) filter(from, to int, scale, shift float32, antialias bool) (*f
 	}
 	reach := min(float32(s.radius*stretch), float32(from)+s.radius)
 	return newFilter(to, min(2*ceil(reach)+1, from), func(taps []tap, i int) []tap {
-		x, start := float32((float32(i)+0.5)*step)-float32(step*shift), len(taps)
+		x, start := mulAdd(float32(i)+0.5, step, -step*shift), len(taps)
 		if !(x >= 0 && x <= float32(from)) {
 			return taps
 		}

@@ -128,18 +128,17 @@ type filters struct{ rows, columns *filter }
 // apply maps a batch, first between rows and then along them.
 func (f filters) apply(c *kernel.Call, out, in []float32, from, to extent) error {
 	n, gain := from.rowLen(), 1/(f.rows.total*f.columns.total)
-	scratch, err := kernel.Scratch[float32](c, c.Workers(), 2, n)
+	scratch, err := kernel.Scratch[float32](c, c.Workers(), n)
 	if err != nil {
 		return err
 	}
 	cost := f.columns.count*to.channels + f.rows.count/to.height*n/4 + to.rowLen()
 	return c.Parallel(to.batch*to.height, cost, func(worker, lo, hi int) {
-		sum, term := scratch[2*n*worker:][:n], scratch[2*n*worker+n:][:n]
+		sum := scratch[n*worker:][:n]
 		for y := lo; y < hi; y++ {
 			clear(sum)
 			for _, t := range f.rows.taps[y%to.height] {
-				vec.Mul.ApplyScalar(term, in[(y/to.height*from.height+int(t.index))*n:][:n], t.weight)
-				vec.Add.Apply(sum, sum, term)
+				vec.Axpy(sum, t.weight, in[(y/to.height*from.height+int(t.index))*n:][:n], sum)
 			}
 			f.columns.applyToRow(out[y*to.rowLen():], sum, to.channels, gain)
 		}
@@ -151,7 +150,7 @@ func (f *filter) applyToRow(dst, src []float32, channels int, gain float32) {
 		for i := range channels {
 			var sum float32
 			for _, t := range taps {
-				sum += float32(t.weight * src[int(t.index)*channels+i])
+				sum += t.weight * src[int(t.index)*channels+i]
 			}
 			dst[x*channels+i] = sum * gain
 		}

@@ -60,10 +60,10 @@ func (e *elimination[T]) factor(w *workspace[T], lo, hi int) {
 	}
 }
 
-// check fails if a pivot is zero, or if the first is NaN, as in TensorFlow.
+// check fails if a pivot is zero or NaN.
 func (e *elimination[T]) check() error {
 	for i := range e.lu.rows {
-		if pivot := abs(e.lu.at(i, i)); pivot == 0 || i == 0 && math.IsNaN(pivot) {
+		if !(abs(e.lu.at(i, i)) > 0) {
 			return errSingular
 		}
 	}

@@ -42,7 +42,12 @@ func abs[T scalar](x T) float64 {
 }
 
 // phase returns x/|x|.
-func phase[T scalar](x T) T { return from[T](re(x)/abs(x), im(x)/abs(x)) }
+func phase[T scalar](x T) T {
+	if im(x) == 0 && !math.IsNaN(re(x)) {
+		return fromReal[T](math.Copysign(1, re(x)))
+	}
+	return from[T](re(x)/abs(x), im(x)/abs(x))
+}
 
 // axpy adds alpha·x to y.
 func axpy[T scalar](y []T, alpha T, x []T) {

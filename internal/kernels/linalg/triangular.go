@@ -100,11 +100,12 @@ func (w *workspace[T]) factorCholesky(a matrix[T]) bool {
 	return true
 }
 
-// cholesky reads the lower triangle of a, and gives l with a = l·lᴴ, or NaNs if a is not positive definite.
+// cholesky reads the lower triangle of a, and gives l with a = l·lᴴ. If a is not positive definite it gives,
+// as TensorFlow does, NaNs for a real dtype and zeros for a complex one.
 func cholesky[T scalar](w *workspace[T], in, out []matrix[T]) error {
 	if u := w.adjoint(in[0]); w.factorCholesky(u) {
 		out[0].transposeFrom(u, true)
-	} else {
+	} else if !isComplex[T]() {
 		out[0].fillNaN()
 	}
 	out[0].keepLower()

@@ -113,7 +113,7 @@ func checkAlgorithmInput(t *tensor.Dense) error {
 func fromKey() source {
 	return source{parameters: 4, reserve: func(c *kernel.Call, _ int) (gen philox.Generator, err error) {
 		if err := checkAlgorithmInput(c.In(3)); err != nil {
-			return gen, err
+			return gen, args.Invalid("%v", err)
 		}
 		if err := args.Dims(c.In(1), "key", 1); err != nil {
 			return gen, err
