@@ -142,7 +142,7 @@ func randomShape(r *rand.Rand) Shape {
 func winogradShapes() []Shape {
 	valid := square(2, 13, 17, 70, 3, 1)
 	valid.Axes[1], valid.Axes[2] = windowAxis(13, 3, 1, 1, 0, 0), windowAxis(21, 3, 1, 1, 4, 0)
-	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 16, 3, 1), square(2, 7, 150, 144, 3, 1)}
+	return []Shape{valid, square(1, 14, 150, 81, 3, 1), square(5, 23, 32, 3, 3, 1), square(2, 7, 150, 144, 3, 1)}
 }
 
 func TestDenseConvolution(t *testing.T) {
@@ -154,6 +154,11 @@ func TestDenseConvolution(t *testing.T) {
 	shapes := append(winogradShapes(), far, volume,
 		square(1, 7, 70, 48, 3, 1), square(3, 4, 128, 64, 3, 1),
 		square(1, 420, 3, 2, 3, 2), square(9, 90, 8, 1, 3, 2), square(1, 9, 600, 20, 3, 2), square(2, 9, 33, 70, 1, 1))
+	for _, g := range [][3]int{{32, 32, 8}, {48, 24, 24}, {36, 72, 36}, {40, 24, 4}, {32, 2, 2}} {
+		s := square(1, 9, g[0], g[1], 3, 1+g[1]%16/8)
+		s.Groups = g[2]
+		shapes = append(shapes, s)
+	}
 	for range 400 {
 		shapes = append(shapes, randomShape(r))
 	}

@@ -25,6 +25,14 @@ func (j *denseJob[T]) forward(s *Shape, y, x []T, f Filter[T], e gemm.Epilogue[T
 		return winogradForward(j.team, s, asFloats(y), asFloats(x), Filter[float32]{Data: asFloats(f.Data), packed: f.packed},
 			gemm.Epilogue[float32]{Bias: asFloats(e.Bias), Residual: asFloats(e.Residual), Activation: e.Activation})
 	}
+	if f.packed == nil && len(e.Residual) == 0 && isDepthwise[T](s) {
+		return j.depthwise(s, y, x, f, e)
+	}
+	if f.packed != nil && f.groups != s.Groups {
+		merged := *s
+		merged.Groups = f.groups
+		s = &merged
+	}
 	n := s.OutChannels / s.Groups
 	j.groups[0] = gemm.Axis{Size: s.Groups, A: s.InChannels / s.Groups, B: n, C: n, Bias: n}
 	if f.packed != nil {

@@ -2,6 +2,7 @@ package conv
 
 import (
 	"iter"
+	"slices"
 
 	"github.com/weft/weft/internal/gemm"
 	"github.com/weft/weft/internal/par"
@@ -41,13 +42,21 @@ func (s *Shape) phaseAt(firstTap [3]int) phase {
 	return p
 }
 
+func (s *Shape) phaseCount() int {
+	total := 1
+	for i := range s.Axes {
+		count, _ := s.Axes[i].phaseCount()
+		total *= count
+	}
+	return total
+}
+
 // phases lists the phases in an order that depends only on the sizes, strides and dilations of the filter.
 func (s *Shape) phases() iter.Seq2[int, phase] {
 	return func(yield func(int, phase) bool) {
-		z, _ := s.Axes[0].phaseCount()
 		y, _ := s.Axes[1].phaseCount()
 		x, _ := s.Axes[2].phaseCount()
-		for i := range z * y * x {
+		for i := range s.phaseCount() {
 			if !yield(i, s.phaseAt([3]int{i / x / y, i / x % y, i % x})) {
 				return
 			}
@@ -123,12 +132,13 @@ type GradFilter[T gemm.Number] struct {
 	phases []Filter[T]
 }
 
-// Packed returns a copy of f that is faster to use. It suits every shape that differs from s only in its batch and in
+// Packed returns a copy of f in a form that is faster to use. It suits every shape that differs from s only in its batch and in
 // the In, Out and Pad of its axes.
 func (f GradFilter[T]) Packed(team *par.Team, s *Shape) (GradFilter[T], error) {
 	var packed GradFilter[T]
-	if len(f.Data) == 0 {
-		return packed, nil
+	const maxPhases = 256 // beyond which each holds too little to be worth a record
+	if len(f.Data) == 0 || s.phaseCount() > maxPhases {
+		return GradFilter[T]{Data: slices.Clone(f.Data)}, nil
 	}
 	j := newDenseJob[T](team)
 	defer j.release()
@@ -160,6 +170,9 @@ func InputGrad[T gemm.Number](team *par.Team, s *Shape, dx, dy []T, f GradFilter
 	j := newDenseJob[T](team)
 	defer j.release()
 	for i, p := range s.phases() {
+		if err := team.Err(); err != nil {
+			return err
+		}
 		if p.outPixels() == 0 {
 			continue
 		}

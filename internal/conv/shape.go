@@ -3,12 +3,14 @@
 // A dense convolution is a matrix product whose left operand is laid over the input (see gemm.Patches), so no patch
 // is ever copied. Padding is written out a slab at a time. Large float32 3×3 convolutions use Winograd's algorithm,
 // whose rounding errors are a few times larger and which spreads an infinity or NaN over a 4×4 tile of outputs.
+// Packing merges groups that are narrower than a vector, and so spreads one over the merged groups.
 //
 // Results never depend on the number of workers. Working memory is recycled, so a warm call allocates nothing.
 package conv
 
 import (
 	"math"
+	"slices"
 	"sync"
 	"unsafe"
 
@@ -52,18 +54,25 @@ type Filter[T gemm.Number] struct {
 	Data   []T
 	Scale  []T // multiplies each output channel, or nil
 	packed *gemm.Packed
+	groups int // of packed, which may have merged some
 }
 
-// Packed returns a copy of f, scale included, that is faster to convolve with. It suits every shape that differs from
-// s only in its batch and in the In, Out, Stride, Dilation and Pad of its axes.
-func (f Filter[T]) Packed(team *par.Team, s *Shape) (Filter[T], error) {
-	n := s.OutChannels / s.Groups
-	if s.depth() == 0 || n == 0 {
-		return f, nil
+// Packed returns a copy of f, scale included, in the form that is fastest to convolve with. It suits every shape that differs
+// from s only in its batch and in the In, Out, Stride, Dilation and Pad of its axes.
+func (f Filter[T]) Packed(team *par.Team, s *Shape) (packed Filter[T], err error) {
+	if len(f.Data) == 0 || isDepthwise[T](s) {
+		return Filter[T]{Data: slices.Clone(f.Data), Scale: slices.Clone(f.Scale)}, nil
 	}
-	weights := gemm.Matrix[T]{Data: f.Data, Stride: s.OutChannels}
-	packed, err := gemm.Pack(team, s.depth(), n, weights, f.Scale, gemm.Axis{Size: s.Groups, B: n, Bias: n})
-	return Filter[T]{packed: packed}, err
+	merged := mergedGroups[T](s)
+	if merged > 1 {
+		if f.Data, err = blockDiagonal(s, f.Data, merged); err != nil {
+			return f, err
+		}
+	}
+	packed.groups = s.Groups / merged
+	n, weights := s.OutChannels/packed.groups, gemm.Matrix[T]{Data: f.Data, Stride: s.OutChannels}
+	packed.packed, err = gemm.Pack(team, s.depth()*merged, n, weights, f.Scale, gemm.Axis{Size: packed.groups, B: n, Bias: n})
+	return packed, err
 }
 
 // A buffer is recycled working memory, aligned to a cache line.

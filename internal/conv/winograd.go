@@ -85,17 +85,17 @@ func suitsWinograd[T gemm.Number](s *Shape) bool {
 	y, x := &s.Axes[1], &s.Axes[2]
 	if y.Size != 3 || x.Size != 3 || y.Stride != 1 || x.Stride != 1 || y.Dilation != 1 || x.Dilation != 1 ||
 		s.Axes[0] != Flat() || s.Groups != 1 || !isFloat32[T]() || isa.Current() == isa.Go ||
-		min(s.InChannels, s.OutChannels) < minWinogradChannels || max(s.InChannels, s.OutChannels) > maxWinogradChannels {
+		s.InChannels < minWinogradChannels || max(s.InChannels, s.OutChannels) > maxWinogradChannels {
 		return false
 	}
-	// The costs are in multiply-adds for each pair of channels.
+	// The costs are in multiply-adds for each pair of channels. Both algorithms fill a vector with too few outputs.
 	const filterCost, tileCost = 280, 400
 	tiles := float64(s.Batch * ceilDiv(y.Out, tileOut) * ceilDiv(x.Out, tileOut))
 	cost := filterCost + tiles*planes
 	if hasFewTiles(s) {
 		cost = math.Ceil(tiles/fewTiles) * 1.5 * fewTiles * planes
 	}
-	cost += tiles * (tileCost/float64(s.InChannels) + tileCost/float64(s.OutChannels))
+	cost += tiles * (tileCost/float64(s.InChannels) + tileCost/float64(max(s.OutChannels, minWinogradChannels)))
 	return cost < float64(s.Batch*s.outPixels()*filterTaps)
 }
 

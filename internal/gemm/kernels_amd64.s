@@ -56,30 +56,29 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (CX), Z1
-	VBROADCASTSS (DX)(DI*1), Z2
-	VFMADD231PS  Z1, Z2, Z0
-	ADDQ         BX, DI
-	ADDQ         SI, CX
-	DECQ         R8
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), CX
-	ADDQ         24(SP), CX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), DX
-	SHRQ         $0x02, DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	VMOVUPS.Z    (CX), K1, Z1
-	VADDPS       Z1, Z0, Z0
-	JMP          addendDone
+	VMOVUPS          (CX), Z1
+	VFMADD231PS.BCST (DX)(DI*1), Z1, Z0
+	ADDQ             BX, DI
+	ADDQ             SI, CX
+	DECQ             R8
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), CX
+	ADDQ             24(SP), CX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), DX
+	SHRQ             $0x02, DX
+	MOVQ             $-1, BX
+	BZHIQ            DX, BX, BX
+	KMOVW            BX, K1
+	VMOVUPS.Z        (CX), K1, Z1
+	VADDPS           Z1, Z0, Z0
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (CX), Z0, Z0
@@ -181,35 +180,33 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (CX), Z2
-	VBROADCASTSS (DX)(R8*1), Z3
-	VFMADD231PS  Z2, Z3, Z0
-	VBROADCASTSS (BX)(R8*1), Z3
-	VFMADD231PS  Z2, Z3, Z1
-	ADDQ         SI, R8
-	ADDQ         DI, CX
-	DECQ         R9
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), CX
-	ADDQ         24(SP), CX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), DX
-	SHRQ         $0x02, DX
-	MOVQ         $-1, BX
-	BZHIQ        DX, BX, BX
-	KMOVW        BX, K1
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z0, Z0
-	ADDQ         tile_ldc+0(AX), CX
-	VMOVUPS.Z    (CX), K1, Z2
-	VADDPS       Z2, Z1, Z1
-	JMP          addendDone
+	VMOVUPS          (CX), Z2
+	VFMADD231PS.BCST (DX)(R8*1), Z2, Z0
+	VFMADD231PS.BCST (BX)(R8*1), Z2, Z1
+	ADDQ             SI, R8
+	ADDQ             DI, CX
+	DECQ             R9
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), CX
+	ADDQ             24(SP), CX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), DX
+	SHRQ             $0x02, DX
+	MOVQ             $-1, BX
+	BZHIQ            DX, BX, BX
+	KMOVW            BX, K1
+	VMOVUPS.Z        (CX), K1, Z2
+	VADDPS           Z2, Z0, Z0
+	ADDQ             tile_ldc+0(AX), CX
+	VMOVUPS.Z        (CX), K1, Z2
+	VADDPS           Z2, Z1, Z1
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (CX), Z0, Z0
@@ -334,42 +331,39 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z3
-	VBROADCASTSS (BX)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z0
-	VBROADCASTSS (SI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z1
-	VBROADCASTSS (DI)(R10*1), Z4
-	VFMADD231PS  Z3, Z4, Z2
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         R8, R10
-	ADDQ         R9, DX
-	DECQ         R11
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z3
-	VADDPS       Z3, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z3
-	VADDPS       Z3, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z3
-	VADDPS       Z3, Z2, Z2
-	JMP          addendDone
+	VMOVUPS          (DX), Z3
+	VFMADD231PS.BCST (BX)(R10*1), Z3, Z0
+	VFMADD231PS.BCST (SI)(R10*1), Z3, Z1
+	VFMADD231PS.BCST (DI)(R10*1), Z3, Z2
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             R8, R10
+	ADDQ             R9, DX
+	DECQ             R11
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z3
+	VADDPS           Z3, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z3
+	VADDPS           Z3, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z3
+	VADDPS           Z3, Z2, Z2
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0
@@ -509,47 +503,43 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z4
-	VBROADCASTSS (BX)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z0
-	VBROADCASTSS (SI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z1
-	VBROADCASTSS (DI)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z2
-	VBROADCASTSS (R8)(R11*1), Z5
-	VFMADD231PS  Z4, Z5, Z3
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         R9, R11
-	ADDQ         R10, DX
-	DECQ         R12
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z4
-	VADDPS       Z4, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z4
-	VADDPS       Z4, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z4
-	VADDPS       Z4, Z2, Z2
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z4
-	VADDPS       Z4, Z3, Z3
-	JMP          addendDone
+	VMOVUPS          (DX), Z4
+	VFMADD231PS.BCST (BX)(R11*1), Z4, Z0
+	VFMADD231PS.BCST (SI)(R11*1), Z4, Z1
+	VFMADD231PS.BCST (DI)(R11*1), Z4, Z2
+	VFMADD231PS.BCST (R8)(R11*1), Z4, Z3
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             R9, R11
+	ADDQ             R10, DX
+	DECQ             R12
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z4
+	VADDPS           Z4, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z4
+	VADDPS           Z4, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z4
+	VADDPS           Z4, Z2, Z2
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z4
+	VADDPS           Z4, Z3, Z3
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0
@@ -704,52 +694,47 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z5
-	VBROADCASTSS (BX)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z0
-	VBROADCASTSS (SI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z1
-	VBROADCASTSS (DI)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z2
-	VBROADCASTSS (R8)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z3
-	VBROADCASTSS (R9)(R12*1), Z6
-	VFMADD231PS  Z5, Z6, Z4
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         R10, R12
-	ADDQ         R11, DX
-	DECQ         R13
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z5
-	VADDPS       Z5, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z5
-	VADDPS       Z5, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z5
-	VADDPS       Z5, Z2, Z2
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z5
-	VADDPS       Z5, Z3, Z3
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z5
-	VADDPS       Z5, Z4, Z4
-	JMP          addendDone
+	VMOVUPS          (DX), Z5
+	VFMADD231PS.BCST (BX)(R12*1), Z5, Z0
+	VFMADD231PS.BCST (SI)(R12*1), Z5, Z1
+	VFMADD231PS.BCST (DI)(R12*1), Z5, Z2
+	VFMADD231PS.BCST (R8)(R12*1), Z5, Z3
+	VFMADD231PS.BCST (R9)(R12*1), Z5, Z4
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             R10, R12
+	ADDQ             R11, DX
+	DECQ             R13
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z5
+	VADDPS           Z5, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z5
+	VADDPS           Z5, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z5
+	VADDPS           Z5, Z2, Z2
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z5
+	VADDPS           Z5, Z3, Z3
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z5
+	VADDPS           Z5, Z4, Z4
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0
@@ -919,57 +904,51 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z6
-	VBROADCASTSS (BX)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z0
-	VBROADCASTSS (SI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z1
-	VBROADCASTSS (DI)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z2
-	VBROADCASTSS (R8)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z3
-	VBROADCASTSS (R9)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z4
-	VBROADCASTSS (R10)(R13*1), Z7
-	VFMADD231PS  Z6, Z7, Z5
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         R11, R13
-	ADDQ         R12, DX
-	DECQ         R14
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z2, Z2
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z3, Z3
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z4, Z4
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z6
-	VADDPS       Z6, Z5, Z5
-	JMP          addendDone
+	VMOVUPS          (DX), Z6
+	VFMADD231PS.BCST (BX)(R13*1), Z6, Z0
+	VFMADD231PS.BCST (SI)(R13*1), Z6, Z1
+	VFMADD231PS.BCST (DI)(R13*1), Z6, Z2
+	VFMADD231PS.BCST (R8)(R13*1), Z6, Z3
+	VFMADD231PS.BCST (R9)(R13*1), Z6, Z4
+	VFMADD231PS.BCST (R10)(R13*1), Z6, Z5
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             R11, R13
+	ADDQ             R12, DX
+	DECQ             R14
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z2, Z2
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z3, Z3
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z4, Z4
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z6
+	VADDPS           Z6, Z5, Z5
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0
@@ -1152,62 +1131,55 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z7
-	VBROADCASTSS (BX)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z0
-	VBROADCASTSS (SI)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z1
-	VBROADCASTSS (DI)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z2
-	VBROADCASTSS (R8)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z3
-	VBROADCASTSS (R9)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z4
-	VBROADCASTSS (R10)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z5
-	VBROADCASTSS (R11)(R12*1), Z8
-	VFMADD231PS  Z7, Z8, Z6
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         tile_step+0(AX), R12
-	ADDQ         tile_ldb+0(AX), DX
-	DECQ         R13
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z2, Z2
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z3, Z3
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z4, Z4
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z5, Z5
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z7
-	VADDPS       Z7, Z6, Z6
-	JMP          addendDone
+	VMOVUPS          (DX), Z7
+	VFMADD231PS.BCST (BX)(R12*1), Z7, Z0
+	VFMADD231PS.BCST (SI)(R12*1), Z7, Z1
+	VFMADD231PS.BCST (DI)(R12*1), Z7, Z2
+	VFMADD231PS.BCST (R8)(R12*1), Z7, Z3
+	VFMADD231PS.BCST (R9)(R12*1), Z7, Z4
+	VFMADD231PS.BCST (R10)(R12*1), Z7, Z5
+	VFMADD231PS.BCST (R11)(R12*1), Z7, Z6
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             tile_step+0(AX), R12
+	ADDQ             tile_ldb+0(AX), DX
+	DECQ             R13
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z2, Z2
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z3, Z3
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z4, Z4
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z5, Z5
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z7
+	VADDPS           Z7, Z6, Z6
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0
@@ -1405,67 +1377,59 @@ segment:
 	PCALIGN $0x20
 
 element:
-	VMOVUPS      (DX), Z8
-	VBROADCASTSS (BX)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z0
-	VBROADCASTSS (SI)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z1
-	VBROADCASTSS (DI)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z2
-	VBROADCASTSS (R8)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z3
-	VBROADCASTSS (R9)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z4
-	VBROADCASTSS (R10)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z5
-	VBROADCASTSS (R11)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z6
-	VBROADCASTSS (R12)(R13*1), Z9
-	VFMADD231PS  Z8, Z9, Z7
-	PREFETCHT1   (CX)
-	ADDQ         tile_aheadStep+0(AX), CX
-	ADDQ         tile_step+0(AX), R13
-	ADDQ         tile_ldb+0(AX), DX
-	DECQ         R14
-	JNZ          element
-	ADDQ         $0x08, 32(SP)
-	DECQ         40(SP)
-	JNZ          segment
-	CMPQ         tile_addend+0(AX), $0x00
-	JEQ          addendDone
-	MOVQ         tile_addend+0(AX), DX
-	ADDQ         24(SP), DX
-	CMPQ         tile_tail+0(AX), $0x00
-	JEQ          addendWhole
-	MOVQ         tile_tail+0(AX), BX
-	SHRQ         $0x02, BX
-	MOVQ         $-1, SI
-	BZHIQ        BX, SI, SI
-	KMOVW        SI, K1
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z0, Z0
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z1, Z1
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z2, Z2
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z3, Z3
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z4, Z4
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z5, Z5
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z6, Z6
-	ADDQ         tile_ldc+0(AX), DX
-	VMOVUPS.Z    (DX), K1, Z8
-	VADDPS       Z8, Z7, Z7
-	JMP          addendDone
+	VMOVUPS          (DX), Z8
+	VFMADD231PS.BCST (BX)(R13*1), Z8, Z0
+	VFMADD231PS.BCST (SI)(R13*1), Z8, Z1
+	VFMADD231PS.BCST (DI)(R13*1), Z8, Z2
+	VFMADD231PS.BCST (R8)(R13*1), Z8, Z3
+	VFMADD231PS.BCST (R9)(R13*1), Z8, Z4
+	VFMADD231PS.BCST (R10)(R13*1), Z8, Z5
+	VFMADD231PS.BCST (R11)(R13*1), Z8, Z6
+	VFMADD231PS.BCST (R12)(R13*1), Z8, Z7
+	PREFETCHT1       (CX)
+	ADDQ             tile_aheadStep+0(AX), CX
+	ADDQ             tile_step+0(AX), R13
+	ADDQ             tile_ldb+0(AX), DX
+	DECQ             R14
+	JNZ              element
+	ADDQ             $0x08, 32(SP)
+	DECQ             40(SP)
+	JNZ              segment
+	CMPQ             tile_addend+0(AX), $0x00
+	JEQ              addendDone
+	MOVQ             tile_addend+0(AX), DX
+	ADDQ             24(SP), DX
+	CMPQ             tile_tail+0(AX), $0x00
+	JEQ              addendWhole
+	MOVQ             tile_tail+0(AX), BX
+	SHRQ             $0x02, BX
+	MOVQ             $-1, SI
+	BZHIQ            BX, SI, SI
+	KMOVW            SI, K1
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z0, Z0
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z1, Z1
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z2, Z2
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z3, Z3
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z4, Z4
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z5, Z5
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z6, Z6
+	ADDQ             tile_ldc+0(AX), DX
+	VMOVUPS.Z        (DX), K1, Z8
+	VADDPS           Z8, Z7, Z7
+	JMP              addendDone
 
 addendWhole:
 	VADDPS (DX), Z0, Z0

@@ -19,12 +19,12 @@ type sweep struct {
 // Run computes the items [lo, hi).
 func (j *job) Run(worker, lo, hi int) {
 	s := sweep{job: j, workspace: j.spaces[worker]}
-	var matrix, block, part int
+	var strip, part int
 	if lo != 0 {
-		panel := lo / j.parts
-		part, s.first, block, matrix = lo%j.parts, panel%j.panels, panel/j.panels%j.blocks, panel/j.panels/j.blocks
+		part, s.first, strip = lo%j.parts, lo/j.parts%j.panels, lo/j.parts/j.panels
 	}
 	for lo < hi {
+		matrix, block := j.stripAt(strip)
 		s.at, s.top = j.locate(matrix), block*j.blockRows
 		s.height = min(j.blockRows, j.m-s.top)
 		if part == 0 && hi-lo >= j.parts {
@@ -40,11 +40,21 @@ func (j *job) Run(worker, lo, hi int) {
 			s.compute()
 		}
 		if s.first = s.end; s.first == j.panels {
-			if s.first, block = 0, block+1; block == j.blocks {
-				matrix, block = matrix+1, 0
-			}
+			s.first, strip = 0, strip+1
 		}
 	}
+}
+
+// stripAt numbers the blocks of all matrices. Matrices that lie side by side, as the groups of a convolution do, share
+// pages and cache sets, so each block of rows goes through all of them.
+func (j *job) stripAt(strip int) (matrix, block int) {
+	switch {
+	case j.matrices == 1:
+		return 0, strip
+	case j.batch[len(j.batch)-1].C < j.ldc && j.m > j.n:
+		return strip % j.matrices, strip / j.matrices
+	}
+	return strip / j.blocks, strip % j.blocks
 }
 
 // tabulateRows fills the table of rows and returns the address to which its offsets apply.

@@ -247,6 +247,11 @@ func (t *tiler) rankOneUpdate(starts []reg.GPVirtual, k reg.GPVirtual, columns [
 		held = append(held, column(v))
 	}
 	for r := range t.rows {
+		if t.vectors == 1 && t.Width == simd.AVX512 {
+			// Each element is used once, and decoding would be the limit if loading it took an instruction.
+			VFMADD231PS_BCST(operand.Mem{Base: starts[r], Index: k, Scale: 1}, held[0], t.sums[r][0])
+			continue
+		}
 		x := element(r)
 		for v, y := range held {
 			t.op("VFMADD231P", from(y, x), t.sums[r][v])
