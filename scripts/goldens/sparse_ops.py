@@ -37,7 +37,14 @@ def rearranging(r: Recorder) -> None:
     r.op("SparseToDense", sparse_indices=x[0], output_shape=[3, 5], sparse_values=x[1], default_value=7.0)
     r.op("SparseToDense", sparse_indices=2, output_shape=[4], sparse_values="a", default_value="")
     for indices, validate in [([3, 1], False), ([3, 1], True), ([1, 1], True), ([4], False)]:
-        r.op("SparseToDense", sparse_indices=indices, output_shape=[4], sparse_values=1, default_value=0, validate_indices=validate)
+        r.op(
+            "SparseToDense",
+            sparse_indices=indices,
+            output_shape=[4],
+            sparse_values=1,
+            default_value=0,
+            validate_indices=validate,
+        )
     for shape in [longs(6, -1), longs(60), longs(3, 4, 5), longs(-1, -1), longs(7, -1)]:
         r.op("SparseReshape", input_indices=mixed[0], input_shape=mixed[2], new_shape=shape)
     r.op("SparseReorder", **named("input_", mixed))
@@ -49,9 +56,21 @@ def rearranging(r: Recorder) -> None:
     for start, size in [(longs(1, 1, 2), longs(9, 2, 2)), (longs(5, 0, 0), longs(1, 1, 1))]:
         r.op("SparseSlice", start=start, size=size, **named("", mixed))
     kept = x[0][x[0][:, 1] >= 2] - [0, 2]
-    r.op("SparseSliceGrad", backprop_val_grad=r.floats(len(kept)), input_indices=x[0], input_start=longs(0, 2), output_indices=kept)
+    r.op(
+        "SparseSliceGrad",
+        backprop_val_grad=r.floats(len(kept)),
+        input_indices=x[0],
+        input_start=longs(0, 2),
+        output_indices=kept,
+    )
     for rows in [5, 3]:
-        r.op("SparseFillEmptyRows", indices=longs([3, 1], [0, 2], [3, 0]), values=text(*"abc"), dense_shape=longs(rows, 3), default_value="-")
+        r.op(
+            "SparseFillEmptyRows",
+            indices=longs([3, 1], [0, 2], [3, 0]),
+            values=text(*"abc"),
+            dense_shape=longs(rows, 3),
+            default_value="-",
+        )
         r.op("RaggedFillEmptyRows", value_rowids=longs(1, 1, 3), values=r.floats(3), nrows=rows, default_value=9.0)
         r.op("SparseFillEmptyRowsGrad", reverse_index_map=longs(3, 0), grad_values=r.floats(rows))
     r.op("RaggedFillEmptyRowsGrad", reverse_index_map=longs(1), grad_values=r.ints(0, 9, 3))
@@ -63,7 +82,9 @@ def arithmetic(r: Recorder) -> None:
         r.op("SparseAdd", thresh=np.abs(np.array(1, dtype)), **named("a_", a), **named("b_", b))
         r.op("SparseTensorDenseAdd", b=np.ones([4, 5], dtype), **named("a_", a))
         for adjoint in [False, True]:
-            dense = (4 * r.floats(*([17, 4] if adjoint else [5, 17]), dtype=np.result_type(dtype, np.float32))).astype(dtype)
+            dense = (4 * r.floats(*([17, 4] if adjoint else [5, 17]), dtype=np.result_type(dtype, np.float32))).astype(
+                dtype
+            )
             r.op("SparseTensorDenseMatMul", b=dense, adjoint_a=adjoint, adjoint_b=adjoint, **named("a_", a))
     r.op("SparseTensorDenseMatMul", a_indices=longs([0, 2]), a_values=[1.0], a_shape=longs(1, 2), b=r.floats(2, 2))
     for dtype in [np.float16, np.uint8]:
@@ -87,9 +108,16 @@ def sets_and_counts(r: Recorder) -> None:
         r.op("SetSize", **named("set_", a))
         r.op("SparseToSparseSetOperation", set_operation=operation, **named("set1_", a), **named("set2_", b))
         r.op("DenseToSparseSetOperation", set_operation=operation, set1=np.resize(a[1], [2, 3, 2]), **named("set2_", b))
-        r.op("DenseToDenseSetOperation", set_operation=operation, set1=np.resize(a[1], [3, 3]), set2=np.resize(b[1], [3, 2]))
+        r.op(
+            "DenseToDenseSetOperation",
+            set_operation=operation,
+            set1=np.resize(a[1], [3, 3]),
+            set2=np.resize(b[1], [3, 2]),
+        )
     r.op("SetSize", **named("set_", sparse(r, 4, 4, dtype=np.int32, shuffled=True)))
-    r.op("DenseToDenseSetOperation", set_operation="union", set1=r.ints(0, 3, 2, 2), set2=r.ints(0, 3, 3, 2), known=False)
+    r.op(
+        "DenseToDenseSetOperation", set_operation="union", set1=r.ints(0, 3, 2, 2), set2=r.ints(0, 3, 3, 2), known=False
+    )
     none, x = np.float32([]), sparse(r, 3, 6, dtype=np.int64)
     for options in [{}, {"minlength": 9}, {"maxlength": 3}, {"maxlength": 0}, {"binary_output": True}]:
         r.op("DenseCountSparseOutput", values=r.ints(0, 5, 2, 6), weights=none, **{"binary_output": False, **options})
@@ -100,19 +128,38 @@ def sets_and_counts(r: Recorder) -> None:
 
 
 def crosses(r: Recorder) -> None:
-    indices, values, shapes = (list(part) for part in zip(sparse(r, 3, 5, dtype=object), sparse(r, 3, 5, dtype=np.int64)))
+    indices, values, shapes = (
+        list(part) for part in zip(sparse(r, 3, 5, dtype=object), sparse(r, 3, 5, dtype=np.int64))
+    )
     features = {"indices": indices, "values": values, "shapes": shapes}
     dense = [text(*"abcdef").reshape(3, 2), longs([1], [-2], [2**40])]
     r.op("SparseCrossV2", dense_inputs=dense, sep="+", **features)
     r.op("SparseCrossV2", dense_inputs=[dense[0][:2]], sep="+", **features)
     for strong in [False, True]:
-        r.op("SparseCrossHashed", dense_inputs=dense[: 2 - strong], num_buckets=1000 * strong, strong_hash=strong, salt=longs(1, 2), **features)
+        r.op(
+            "SparseCrossHashed",
+            dense_inputs=dense[: 2 - strong],
+            num_buckets=1000 * strong,
+            strong_hash=strong,
+            salt=longs(1, 2),
+            **features,
+        )
     for dtype, buckets in [(tf.string, 0), (tf.int64, 0), (tf.int64, 100)]:
         hashing = {"hashed_output": dtype == tf.int64, "num_buckets": buckets, "hash_key": 956888297470}
-        r.op("SparseCross", dense_inputs=dense, out_type=dtype, internal_type=dtype, **features, **hashing)
-        r.op("RaggedCross", ragged_values=[longs(4, 5, 6)], ragged_row_splits=[np.int32([0, 2, 2, 3])], sparse_indices=indices,
-             sparse_values=values, sparse_shape=shapes, dense_inputs=dense, input_order="DSRSD", out_values_type=dtype,
-             out_row_splits_type=tf.int64, **hashing)  # fmt: skip
+        r.op("SparseCross", dense_inputs=dense, out_type=dtype, internal_type=tf.int64, **features, **hashing)
+        r.op(
+            "RaggedCross",
+            ragged_values=[longs(4, 5, 6)],
+            ragged_row_splits=[longs(0, 2, 2, 3)],
+            sparse_indices=indices,
+            sparse_values=values,
+            sparse_shape=shapes,
+            dense_inputs=dense,
+            input_order="DSRSD",
+            out_values_type=dtype,
+            out_row_splits_type=tf.int64,
+            **hashing,
+        )
 
 
 def storing(r: Recorder) -> None:
@@ -125,13 +172,24 @@ def storing(r: Recorder) -> None:
         for dtype in [tf.string, tf.variant]:
             one, two = (ops.SerializeSparse(out_type=dtype, **named("sparse_", t)) for t in [x, y])
             many = ops.SerializeManySparse(out_type=dtype, **named("sparse_", x))
-            steps += [ops.DeserializeSparse(serialized_sparse=s, dtype=tf.string) for s in [one, many, tf.stack([[one, two]] * 2)]]
-        return [*steps, ops.DeserializeManySparse(serialized_sparse=ops.SerializeManySparse(**named("sparse_", x)), dtype=tf.string)]
+            steps += [
+                ops.DeserializeSparse(serialized_sparse=s, dtype=tf.string)
+                for s in [one, many, tf.stack([[one, two]] * 2)]
+            ]
+        return [
+            *steps,
+            ops.DeserializeManySparse(
+                serialized_sparse=ops.SerializeManySparse(**named("sparse_", x)), dtype=tf.string
+            ),
+        ]
 
     def maps() -> list[Any]:
         one = ops.AddSparseToTensorsMap(shared_name="m", **named("sparse_", y))
         many = ops.AddManySparseToTensorsMap(shared_name="m", **named("sparse_", x))
-        takes = [ops.TakeManySparseFromTensorsMap(sparse_handles=h, dtype=tf.string, shared_name="m") for h in [[0], [3, 1, 5]]]
+        takes = [
+            ops.TakeManySparseFromTensorsMap(sparse_handles=h, dtype=tf.string, shared_name="m")
+            for h in [[0], [3, 1, 5]]
+        ]
         return [one, many, *takes, takes[0]]
 
     r.graph("DeserializeSparse", round_trips)
@@ -145,28 +203,58 @@ def ragged(r: Recorder) -> None:
     r.op("RaggedRange", starts=0.5, limits=[2.0, 1.0], deltas=0.4, Tsplits=tf.int32)
     r.op("RaggedRange", starts=0, limits=1, deltas=0)
     for indices in [np.int32([2, 0, 1, 0]), longs([[0], [2]], [[1], [1]]), np.int32([]), np.int32([3])]:
-        r.op("RaggedGather", params_nested_splits=splits, params_dense_values=values, indices=indices, OUTPUT_RAGGED_RANK=indices.ndim + 1)
+        r.op(
+            "RaggedGather",
+            params_nested_splits=splits,
+            params_dense_values=values,
+            indices=indices,
+            OUTPUT_RAGGED_RANK=indices.ndim + 1,
+        )
     r.op("RaggedTensorToSparse", rt_nested_splits=splits, rt_dense_values=values)
     r.op("RaggedTensorToSparse", rt_nested_splits=splits, rt_dense_values=values[1:])
-    for shape in [np.array(-1), longs(2, -1, 2, -1), longs(4, 1, 5, 2), longs(0, 1, 1, 2)]:
-        r.op("RaggedTensorToTensor", shape=shape, values=values, default_value=r.floats(2), row_partition_tensors=splits,
-             row_partition_types=["ROW_SPLITS"] * 2)  # fmt: skip
-    r.op("RaggedTensorToTensor", shape=-1, values=text(*"abcd"), default_value="", row_partition_tensors=[4, [0, 0, 2], [0, 2, 2, 2]],
-         row_partition_types=["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"])  # fmt: skip
+    for shape in [-1, longs(2, -1, 2, -1), longs(4, 1, 5, 2), longs(0, 1, 1, 2)]:
+        r.op(
+            "RaggedTensorToTensor",
+            shape=shape,
+            values=values,
+            default_value=r.floats(2),
+            row_partition_tensors=splits,
+            row_partition_types=["ROW_SPLITS"] * 2,
+        )
+    r.op(
+        "RaggedTensorToTensor",
+        shape=-1,
+        values=text(*"abcd"),
+        default_value="",
+        row_partition_tensors=[4, [0, 0, 2], [0, 2, 2, 2]],
+        row_partition_types=["FIRST_DIM_SIZE", "VALUE_ROWIDS", "VALUE_ROWIDS"],
+    )
 
     def variants() -> list[Any]:
         def box(levels: int, batched: bool) -> tf.Tensor:
-            return ops.RaggedTensorToVariant(rt_nested_splits=splits[2 - levels :], rt_dense_values=values, batched_input=batched)
+            return ops.RaggedTensorToVariant(
+                rt_nested_splits=splits[2 - levels :], rt_dense_values=values, batched_input=batched
+            )
 
         def unbox(boxed: tf.Tensor, levels: int, result: int) -> Any:
-            return ops.RaggedTensorFromVariant(encoded_ragged=boxed, input_ragged_rank=levels, output_ragged_rank=result, Tvalues=tf.float32)
+            return ops.RaggedTensorFromVariant(
+                encoded_ragged=boxed, input_ragged_rank=levels, output_ragged_rank=result, Tvalues=tf.float32
+            )
 
         whole, rows = box(2, False), box(2, True)
         return [
-            unbox(whole, 2, 2), unbox(rows, 1, 2), unbox(rows[2], 1, 1), unbox(tf.stack([rows, rows]), -1, 3), unbox(box(1, True), 0, 1),
-            unbox(box(0, True), 0, 0), unbox(ops.AddN(inputs=[whole, whole]), 2, 2), unbox(ops.ZerosLike(x=whole), 2, 2),
-            ops.RaggedTensorToVariantGradient(encoded_ragged_grad=box(1, True), row_splits=splits[1], dense_values_shape=[6, 2], Tvalues=tf.float32),
-        ]  # fmt: skip
+            unbox(whole, 2, 2),
+            unbox(rows, 1, 2),
+            unbox(rows[2], 1, 1),
+            unbox(tf.stack([rows, rows]), -1, 3),
+            unbox(box(1, True), 0, 1),
+            unbox(box(0, True), -1, 0),
+            unbox(ops.AddN(inputs=[whole, whole]), 2, 2),
+            unbox(ops.ZerosLike(x=whole), 2, 2),
+            ops.RaggedTensorToVariantGradient(
+                encoded_ragged_grad=box(1, True), row_splits=splits[1], dense_values_shape=[6, 2], Tvalues=tf.float32
+            ),
+        ]
 
     r.graph("RaggedTensorToVariant", variants)
 

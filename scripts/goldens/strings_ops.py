@@ -29,7 +29,7 @@ def formatting(r: Recorder) -> None:
         for number in [" 42 ", "-1", "2147483648", "1_0"]:
             r.op("StringToNumber", string_tensor=number, out_type=dtype)
     for summarize in [-1, 0, 1, 3]:
-        tensors = [r.ints(0, 99, 3, 2, 4), r.floats(7), np.array(0.1), text('a"\n\1é'), np.zeros([2, 0], bool)]
+        tensors = [r.ints(0, 99, 3, 2, 4), r.floats(7), np.array(0.1), text('a"\n\1é'), np.zeros([2, 0])]
         r.op("StringFormat", inputs=tensors, template="<{}|{}|{}|{}|{}>", placeholder="{}", summarize=summarize)
     r.op("StringFormat", inputs=[r.floats(5, dtype=np.complex64)])
 
@@ -39,14 +39,29 @@ def joining(r: Recorder) -> None:
     r.op("StringJoin", inputs=[cube, "x", cube], separator=", ")
     r.op("StringJoin", inputs=[cube, cube[0]], known=False)
     for axes in [[0], [-1, 0], [0, 2, 1], [], [3], [1, 1]]:
-        r.op("ReduceJoin", inputs=cube, reduction_indices=np.array(axes, np.int32), separator="-", keep_dims=len(axes) == 2)
+        r.op(
+            "ReduceJoin",
+            inputs=cube,
+            reduction_indices=np.array(axes, np.int32),
+            separator="-",
+            keep_dims=len(axes) == 2,
+        )
     r.op("ReduceJoin", inputs=cube[:, :0], reduction_indices=1)
     r.op("UnsortedSegmentJoin", inputs=cube, segment_ids=[[2, 0, 2], [0, 0, 2]], num_segments=4, separator="+")
     r.op("UnsortedSegmentJoin", inputs=text("", "a", "", "b"), segment_ids=[0, 0, 0, 0], num_segments=1, separator="+")
     r.op("UnsortedSegmentJoin", inputs=text("a"), segment_ids=[1], num_segments=1)
     for pad, keep in [(-1, False), (0, True), (1, True), (5, False)]:
-        r.op("StringNGrams", data=text(*"abcde"), data_splits=[0, 4, 4, 5], separator=" ", ngram_widths=[4, 2][: pad % 2 + 1],
-             left_pad="<", right_pad=">", pad_width=pad, preserve_short_sequences=keep)  # fmt: skip
+        r.op(
+            "StringNGrams",
+            data=text(*"abcde"),
+            data_splits=[0, 4, 4, 5],
+            separator=" ",
+            ngram_widths=[4, 2][: pad % 2 + 1],
+            left_pad="<",
+            right_pad=">",
+            pad_width=pad,
+            preserve_short_sequences=keep,
+        )
 
 
 def cutting(r: Recorder) -> None:
@@ -59,7 +74,9 @@ def cutting(r: Recorder) -> None:
             r.op("StringSplitV2", input=lines, sep=sep, maxsplit=limit)
     for unit in ["BYTE", "UTF8_CHAR"]:
         r.op("StringLength", input=text("héllo😀", ""), unit=unit)
-        r.op("Substr", input=text("héllo", "😀ab").reshape(2, 1), pos=[-3, 0, 3, 1, -2], len=[2, 9, 1, -1, 9], unit=unit)
+        r.op(
+            "Substr", input=text("héllo", "😀ab").reshape(2, 1), pos=[-3, 0, 3, 1, -2], len=[2, 9, 1, -1, 9], unit=unit
+        )
         r.op("Substr", input="abc", pos=4, len=1, unit=unit)
         r.op("Substr", input="abc", pos=-4, len=1, unit=unit)
     r.op("StringStrip", input=lines)
@@ -113,7 +130,9 @@ def unicode(r: Recorder) -> None:
             r.op("UnicodeDecode", input=text(sample), input_encoding="utf8", Tsplits=tf.int32, **policy)
             r.op("UnicodeTranscode", input=text(sample), input_encoding="utf8", output_encoding="UTF-16-BE", **policy)
         for encoding in ["UTF-8", "UTF-16-BE", "UTF-32-BE"]:
-            r.op("UnicodeEncode", input_values=points, input_splits=[0, 2, 2, 8], output_encoding=encoding, errors=errors)
+            r.op(
+                "UnicodeEncode", input_values=points, input_splits=[0, 2, 2, 8], output_encoding=encoding, errors=errors
+            )
     r.op("UnicodeEncode", input_values=points, input_splits=[0, 9], output_encoding="UTF-8")
     r.op("UnicodeScript", input=np.concatenate([points, r.ints(0, 0x3400, 40)]))
 

@@ -264,9 +264,13 @@ func (x *column) setValues(o int) ([]int, error) {
 // setRagged sets the values and each level of splits, in outputs from o on that are step apart.
 func (x *column) setRagged(o, step int) error {
 	splits, err := x.setValues(o)
-	if err == nil && x.steps != nil {
+	switch {
+	case err != nil:
+	case x.steps != nil:
 		o += step
 		err = args.SetInts(x.call, o, x.steps, len(x.steps))
+	case x.single:
+		splits = nil // A lone example's feature is a plain vector.
 	}
 	if err != nil {
 		return err

@@ -63,8 +63,11 @@ func (r *request) readVectors(first int, prefix string) {
 	}
 }
 
-// parse sets the outputs of the features or feature lists under a tag. It calls setDense for each dense one.
-func (r *request) parse(b *batch, tag uint64, index *keyIndex, setDense func(x *column, i int, found []string) error) (err error) {
+// A denseSetter sets the outputs of dense feature i, which has the entries found.
+type denseSetter func(x *column, i int, found []string) error
+
+// parse sets the outputs of the features or feature lists under a tag.
+func (r *request) parse(b *batch, tag uint64, index *keyIndex, setDense denseSetter) (err error) {
 	keys := make([]string, 0, r.Len())
 	for _, read := range r.keys {
 		if keys, err = read(keys, b.call); err != nil {

@@ -63,7 +63,8 @@ func rowLength(c *kernel.Call) (int, error) {
 	in, length := kernel.In[string](c, 0), 0
 	for i, s := range in {
 		if length = len(in[0]); len(s) != length {
-			return 0, args.Invalid("element %d has %d bytes but the first has %d; DecodePaddedRaw allows that", i, len(s), length)
+			return 0, args.Invalid("element %d has %d bytes but the first has %d; DecodePaddedRaw allows that",
+				i, len(s), length)
 		}
 	}
 	return length, nil

@@ -179,7 +179,7 @@ func newConcat(n *kernel.Node) (kernel.Func, error) {
 				return err
 			}
 			if ins = append(ins, wide); s != all {
-				recodeExactly(tensor.MustData[int32](wide), s, all)
+				recodeInFloat32(tensor.MustData[int32](wide), s, all)
 			}
 		}
 		outs, err := sub.Run(c, ins...)

@@ -79,7 +79,8 @@ func (s span) value(code int32) float32 {
 // An affine is the function x·scale + shift.
 type affine struct{ scale, shift float32 }
 
-func (a affine) at(x float32) float32 { return float32(x*a.scale) + a.shift }
+// at does not round the product, like the fused instruction that TensorFlow's builds use.
+func (a affine) at(x float32) float32 { return float32(float64(x)*float64(a.scale) + float64(a.shift)) }
 
 // decoder is [span.value] in single precision, for whole tensors.
 func (s span) decoder() affine {

@@ -229,11 +229,12 @@ func floatBlend(dst []float32, p [4][]float32, right, down float32) {
 
 func fixedBlend[T uint8 | int32](bits int) blend[T] {
 	one := int64(1) << bits
+	read := func(code T) int64 { return int64(truncate(float32(code))) } // TensorFlow keeps 24 bits of a code.
 	return func(dst []T, p [4][]T, right, down float32) {
 		x, y := int64(right*float32(one)), int64(down*float32(one))
 		for i := range dst {
-			top := int64(p[0][i])*(one-x) + int64(p[1][i])*x
-			bottom := int64(p[2][i])*(one-x) + int64(p[3][i])*x
+			top := read(p[0][i])*(one-x) + read(p[1][i])*x
+			bottom := read(p[2][i])*(one-x) + read(p[3][i])*x
 			dst[i] = T((top + (bottom-top)/one*y + one/2) / one)
 		}
 	}

@@ -2,8 +2,8 @@
 // in floats, and compute on quantized tensors.
 //
 // A quantized tensor comes with two scalars: the real numbers that its lowest and highest codes stand for. The codes
-// depend on how each step rounds, so the arithmetic here fixes the precision of every step; a conversion around a
-// product keeps the compiler from fusing it with a sum.
+// depend on how each step rounds, so the arithmetic here fixes the precision of every step: a conversion around a
+// product keeps the compiler from fusing it with a sum, and affine.at is the one fused form.
 package quantization
 
 import (

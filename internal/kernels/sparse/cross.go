@@ -3,6 +3,7 @@ package sparse
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -263,6 +264,10 @@ func setValues(n *kernel.Node, o int) func(*kernel.Call, *cross) error {
 
 func newSparseCross(n *kernel.Node) (kernel.Func, error) {
 	sparse, err := sparseCount(n, "N", "sparse_types")
+	if types := append(n.Types("sparse_types"), n.Types("dense_types")...); n.Type("internal_type") == tensor.String &&
+		slices.Contains(types, tensor.Int64) {
+		return nil, args.Invalid("internal_type must be int64 when any feature is")
+	}
 	set, others := setValues(n, 1), 0
 	switch n.Op {
 	case "SparseCrossV2":

@@ -114,7 +114,7 @@ func raggedRange[T num.Float | num.Index](c *kernel.Call) error {
 	rows := -1
 	for _, in := range firstInputs(c, 3) {
 		if in.Rank() > 1 || in.Rank() == 1 && rows >= 0 && in.Len() != rows {
-			return args.Invalid("starts, limits and deltas must be scalars or vectors of one size, but have shapes %v, %v and %v",
+			return args.Invalid("starts, limits and deltas must be scalars or vectors of one size, not %v, %v and %v",
 				c.In(0).Shape(), c.In(1).Shape(), c.In(2).Shape())
 		}
 		if in.Rank() == 1 {
@@ -133,7 +133,8 @@ func raggedRange[T num.Float | num.Index](c *kernel.Call) error {
 	for r := range rows {
 		size := rangeSize(at(starts, r), at(limits, r), at(deltas, r))
 		if splits[r+1] = splits[r] + size; size < 0 || splits[r+1] < 0 {
-			return args.Invalid("the range from %v to %v by %v has too many elements", at(starts, r), at(limits, r), at(deltas, r))
+			return args.Invalid("the range from %v to %v by %v is endless or too long",
+				at(starts, r), at(limits, r), at(deltas, r))
 		}
 	}
 	if err = setVector(c, 0, splits); err != nil {

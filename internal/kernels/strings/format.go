@@ -55,7 +55,7 @@ func (p *printer) write(s string) {
 
 func (p *printer) summarize(t *tensor.Dense, edge int) {
 	var nested bool
-	if p.element, nested = elementAppender(t); edge < 0 {
+	if p.element, nested = elementAppender(t); edge < 0 || edge > t.Len() {
 		edge = t.Len()
 	}
 	p.edge = edge
