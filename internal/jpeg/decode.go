@@ -1,6 +1,7 @@
 package jpeg
 
 import (
+	"image"
 	"slices"
 	"strings"
 
@@ -28,6 +29,8 @@ type Options struct {
 	Channels int
 	// Ratio shrinks the image by 1, 2, 4 or 8.
 	Ratio int
+	// Window is the part of the shrunken image to decode. It must lie inside and not be empty.
+	Window image.Rectangle
 	// Accurate picks the slower of the two integer cosine transforms.
 	Accurate bool
 	// Fancy interpolates subsampled colour, where otherwise it is repeated.
@@ -228,7 +231,7 @@ func (d *Decoder) readScans(team *par.Team) (float64, error) {
 	}
 }
 
-// Decode reads the rest of the file into dst, which has the dimensions of [Decoder.Size] and o.Channels channels.
+// Decode reads the rest of the file into dst, which has the window's dimensions and o.Channels channels.
 func (d *Decoder) Decode(team *par.Team, dst []byte, o Options) error {
 	if err := d.allocate(); err != nil {
 		return err
@@ -246,7 +249,8 @@ func (d *Decoder) Decode(team *par.Team, dst []byte, o Options) error {
 	if err := d.render(team, dst, o); err != nil {
 		return err
 	}
-	height, width, _ := d.Size(o.Ratio)
-	clear(dst[int(share*float64(height))*width*o.Channels:])
+	height, _, _ := d.Size(o.Ratio)
+	rows := min(max(int(share*float64(height))-o.Window.Min.Y, 0), o.Window.Dy())
+	clear(dst[rows*o.Window.Dx()*o.Channels:])
 	return nil
 }

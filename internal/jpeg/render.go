@@ -10,20 +10,27 @@ type plane struct {
 	fancy                 bool
 }
 
-func (d *Decoder) plane(team *par.Team, c *component, o Options) (*plane, error) {
+// plane transforms the blocks of a component that the window needs. Its columns start at the given unit and end with
+// the window, and upsampling takes those ends for the edges of the image, as TensorFlow's codec does.
+func (d *Decoder) plane(team *par.Team, c *component, o Options, unit int) (*plane, error) {
 	size := 8 / o.Ratio
 	p := &plane{h: d.maxH / c.h, v: d.maxV / c.v, fancy: o.Fancy && size > 1}
 	for ; size < 8 && p.h%2 == 0 && p.v%2 == 0; size *= 2 { // Shrinking less beats upsampling.
 		p.h, p.v = p.h/2, p.v/2
 	}
-	p.width, p.height, p.stride = ceilDiv(d.width, o.Ratio*p.h), ceilDiv(d.height, o.Ratio*p.v), c.cols*size
-	p.samples = make([]byte, p.stride*c.rows*size)
+	p.width, p.height = ceilDiv(o.Window.Max.X, p.h)-unit*c.h*size, ceilDiv(d.height, o.Ratio*p.v)
+	if p.h > 1 && (p.width < 2 || ceilDiv(d.width, o.Ratio*p.h) <= 2) { // too narrow to interpolate
+		p.fancy = false
+	}
+	cols, top := ceilDiv(p.width, size), max(o.Window.Min.Y/p.v-1, 0)/size
+	bottom := min(ceilDiv(o.Window.Max.Y/p.v+2, size), c.rows)
+	p.stride, p.samples = cols*size, make([]byte, cols*size*bottom*size)
 	t := newInverse(&d.quantizers[c.quantizer], size, o.Accurate)
-	return p, team.For(c.rows, 200*c.cols, par.Func(func(_, lo, hi int) {
+	return p, team.For(bottom-top, 200*cols, par.Func(func(_, lo, hi int) {
 		work := new([9]line)
-		for y := lo; y < hi; y++ {
-			for x := range c.cols {
-				t.apply(p.samples[(y*p.stride+x)*size:], p.stride, &c.blocks[y*c.stride+x], work)
+		for y := top + lo; y < top+hi; y++ {
+			for x := range cols {
+				t.apply(p.samples[(y*p.stride+x)*size:], p.stride, &c.blocks[y*c.stride+unit*c.h+x], work)
 			}
 		}
 	}))
@@ -38,16 +45,16 @@ func (p *plane) sampleRow(y int) []byte {
 func (p *plane) row(y int, buffer []byte) []byte {
 	near := p.sampleRow(y / p.v)
 	far := p.sampleRow(y/p.v + y%2*2 - 1)
-	switch smooth := p.fancy && p.width > 2; {
+	switch {
 	case p.fancy && p.h == 1 && p.v == 2:
 		for x := range near {
 			buffer[x] = byte((3*int(near[x]) + int(far[x]) + 1 + y%2) >> 2)
 		}
 	case p.h == 1:
 		return near
-	case smooth && p.h == 2 && p.v == 1:
+	case p.fancy && p.h == 2 && p.v == 1:
 		doubleRow(buffer, near, near, 4, 8)
-	case smooth && p.h == 2 && p.v == 2:
+	case p.fancy && p.h == 2 && p.v == 2:
 		doubleRow(buffer, near, far, 8, 7)
 	default:
 		for x := range p.width * p.h {
@@ -91,18 +98,19 @@ func (d *Decoder) render(team *par.Team, dst []byte, o Options) (err error) {
 	if o.Channels == 1 && len(planes) == 3 && d.isYCC() {
 		planes = planes[:1]
 	}
+	unitWidth := 8 / o.Ratio * d.maxH
 	for i := range planes {
-		if planes[i], err = d.plane(team, d.components[i], o); err != nil {
+		if planes[i], err = d.plane(team, d.components[i], o, o.Window.Min.X/unitWidth); err != nil {
 			return err
 		}
 	}
-	height, width, _ := d.Size(o.Ratio)
-	return team.For(height, 5*width, par.Func(func(_, lo, hi int) {
-		padded := width + 4
+	skipped, width := o.Window.Min.X%unitWidth, o.Window.Dx()
+	return team.For(o.Window.Dy(), 5*width, par.Func(func(_, lo, hi int) {
+		padded := skipped + width + 4
 		buffers, rows := make([]byte, 7*padded), make([][]byte, len(planes))
 		for y := lo; y < hi; y++ {
 			for i, p := range planes {
-				rows[i] = p.row(y, buffers[i*padded:])[:width]
+				rows[i] = p.row(o.Window.Min.Y+y, buffers[i*padded:])[skipped:][:width]
 			}
 			switch out, rgb := dst[y*width*o.Channels:][:width*o.Channels], buffers[4*padded:]; {
 			case o.Channels == 3:

@@ -83,7 +83,7 @@ func (s *scanReader) read(team *par.Team, f *frame, interval int) (float64, erro
 				eachBlock(s.components, x, y, s.block)
 			}
 		}
-		if s.exhausted() && len(s.rest) < 2 {
+		if len(s.rest) < 2 && (s.exhausted() || y == rows-1) {
 			return float64(y) / float64(rows), nil
 		}
 	}

@@ -37,7 +37,10 @@ def jpeg(r: Recorder) -> None:
     r.op("DecodeJpeg", contents=tf.io.encode_jpeg(image[..., :1]).numpy(), channels=3)
     r.op("DecodeJpeg", contents=file[:-40])
     r.op("DecodeJpeg", contents=file[:100])
-    r.op("DecodeAndCropJpeg", contents=file, crop_window=[3, 5, 9, 8])
+    r.op("DecodeJpeg", contents=file[:-2])
+    for window in ([3, 5, 9, 8], [16, 16, 2, 4], [0, 1, 16, 2]):
+        r.op("DecodeAndCropJpeg", contents=file, crop_window=window)
+    r.op("DecodeAndCropJpeg", contents=file, crop_window=[1, 9, 3, 2], ratio=2)
     r.op("DecodeAndCropJpeg", contents=file, crop_window=[3, 5, 19, 8])
     r.op("ExtractJpegShape", contents=file)
     small = tf.io.encode_jpeg(image[:3, :4]).numpy()

@@ -3,13 +3,13 @@ package image
 import (
 	"cmp"
 	"encoding/binary"
+	"image"
 	"io"
 	"strings"
 
 	"github.com/weft/weft/internal/jpeg"
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/kernels/table"
-	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
@@ -156,29 +156,30 @@ func (d *decoder) decodeJPEG(c *kernel.Call, file string) (*tensor.Dense, error)
 		return nil, err
 	}
 	height, width, _ = reader.Size(options.Ratio)
-	pixels, err := allocateDecoded(c, tensor.Uint8, height, width, options.Channels)
+	if options.Window, err = cropWindow(c, image.Rect(0, 0, width, height)); err != nil {
+		return nil, err
+	}
+	pixels, err := allocateDecoded(c, tensor.Uint8, options.Window.Dy(), options.Window.Dx(), options.Channels)
 	if err != nil {
 		return nil, err
 	}
-	if err := reader.Decode(table.Team(c), pixels.Bytes(), options); err != nil || c.NumIn() == 1 {
-		return pixels, err
-	}
-	return cropWindow(c, pixels, c.In(1))
+	return pixels, reader.Decode(table.Team(c), pixels.Bytes(), options)
 }
 
-func cropWindow(c *kernel.Call, pixels, window *tensor.Dense) (*tensor.Dense, error) {
-	if err := args.Dims(window, "crop_window", 4); err != nil {
-		return nil, err
+// cropWindow returns the part of an image that the op wants.
+func cropWindow(c *kernel.Call, whole image.Rectangle) (image.Rectangle, error) {
+	if c.NumIn() == 1 {
+		return whole, nil
 	}
-	w, width, n := args.AppendInts(nil, window), pixels.Dim(1), pixels.Dim(2)
-	if min(w[0], w[1]) < 0 || min(w[2], w[3]) <= 0 || w[0]+w[2] > pixels.Dim(0) || w[1]+w[3] > width {
-		return nil, args.Invalid("crop_window %v (y, x, height, width) is not inside an image of shape %v", w, pixels.Shape())
+	if err := args.Dims(c.In(1), "crop_window", 4); err != nil {
+		return whole, err
 	}
-	crop, err := c.Temp(tensor.Uint8, w[2], w[3], n)
-	if err == nil {
-		move.Strided(crop, 0, []int{w[3] * n, 1}, pixels, (w[0]*width+w[1])*n, []int{width * n, 1}, []int{w[2], w[3] * n})
+	w := args.AppendInts(nil, c.In(1))
+	window := image.Rectangle{Max: image.Pt(w[3], w[2])}.Add(image.Pt(w[1], w[0]))
+	if window.Empty() || !window.In(whole) {
+		return whole, args.Invalid("crop_window %v (y, x, height, width) is not inside a %d×%d image", w, whole.Dy(), whole.Dx())
 	}
-	return crop, err
+	return window, nil
 }
 
 func extractJPEGShape(c *kernel.Call) error {
