@@ -38,7 +38,7 @@ def sequence(context: dict[str, Any], **lists: Any) -> bytes:
 def examples(r: Recorder) -> None:
     full = example(i=[1, -2, 2**40], f=[0.5, 1.5], s=[b"a", b"x" * 200], v=[1, 2, 3, 4], g=[7.0], other=[1])
     batch = text(full, b"", example(i=[], f=None, v=[5, 6]), full + example(f=[8.0, 9.0]))
-    dense = {"dense_defaults": [np.float32([3, 4]), np.array(-1)], "dense_shapes": [[2], [None, 2]]}
+    dense: dict[str, Any] = {"dense_defaults": [np.float32([3, 4]), np.array(-1)], "dense_shapes": [[2], [None, 2]]}
     bad = [
         text(example(f=[1.0])),
         text(example(i=[1.0])),
@@ -89,8 +89,10 @@ def examples(r: Recorder) -> None:
         **dense,
     )
     for source in [
-        '{"features":{"feature":{"z":{"int64List":{"value":[1,"-2"]}},"f":{"float_list":{"value":[0.5,2]}},"e":{},'
-        '"b":{"bytesList":{"value":["YQ=="]}}}}}',
+        (
+            '{"features":{"feature":{"z":{"int64List":{"value":[1,"-2"]}},"f":{"float_list":{"value":[0.5,2]}},"e":{},'
+            '"b":{"bytesList":{"value":["YQ=="]}}}}}'
+        ),
         "{}",
         '{"features":{}}',
         '{"features":{"feature":{}}}',
@@ -108,7 +110,7 @@ def sequences(r: Recorder) -> None:
         g=[[b"a"], [b"b", b"c"]],
     )
     batch = text(full, sequence({}, d=[]), sequence({"c": [5]}, d=[[5.0, 6.0]], p=[[7]]))
-    shared = {
+    shared: dict[str, Any] = {
         "context_dense_defaults": [np.array(9)],
         "context_dense_shapes": [[]],
         "context_sparse_types": [S],
@@ -120,7 +122,7 @@ def sequences(r: Recorder) -> None:
         "feature_list_sparse_types": [L],
         "feature_list_dense_shapes": [[2]],
     }
-    counts = {"Ncontext_sparse": 1, "Nfeature_list_sparse": 1, "Nfeature_list_dense": 1}
+    counts: dict[str, Any] = {"Ncontext_sparse": 1, "Nfeature_list_sparse": 1, "Nfeature_list_dense": 1}
     for serialized, optional in [
         (batch, False),
         (batch[:0], False),

@@ -56,7 +56,7 @@ def conversions(r: Recorder) -> None:
     )
     r.op("QuantizeV2", input=halves, min_range=1.0, max_range=0.0, T=tf.qint8)
     r.op("Dequantize", input=codes(r, 4), min_range=0.0, max_range=6.0, dtype=tf.bfloat16)
-    wide = {"input": codes(r, 30, dtype=tf.qint32), "input_min": -30.0, "input_max": 50.0}
+    wide: dict[str, Any] = {"input": codes(r, 30, dtype=tf.qint32), "input_min": -30.0, "input_max": 50.0}
     r.op("RequantizationRange", **wide)
     r.op("QuantizeDownAndShrinkRange", out_type=tf.quint8, **wide)
     for low in [-7.0, 1.0]:
@@ -72,7 +72,7 @@ def conversions(r: Recorder) -> None:
             round_mode=mode,
         )
     for given in [False, True]:
-        bounds = {"input_min": lows, "input_max": highs, "range_given": given, "axis": 1}
+        bounds: dict[str, Any] = {"input_min": lows, "input_max": highs, "range_given": given, "axis": 1}
         r.op("QuantizeAndDequantizeV3", input=r.floats(2, 3, 2), num_bits=3, narrow_range=True, **bounds)
     r.op(
         "QuantizeAndDequantizeV4",
@@ -95,13 +95,19 @@ def conversions(r: Recorder) -> None:
     )
 
     for op, low, high in [("Args", -0.3, 1.1), ("Vars", 0.2, 1.0), ("Vars", 0.0, 0.0), ("VarsPerChannel", lows, highs)]:
-        fake = {"inputs": r.floats(5, 3), "min": low, "max": high, "num_bits": 4, "narrow_range": op == "Vars"}
+        fake: dict[str, Any] = {
+            "inputs": r.floats(5, 3),
+            "min": low,
+            "max": high,
+            "num_bits": 4,
+            "narrow_range": op == "Vars",
+        }
         r.op(f"FakeQuantWithMinMax{op}", **fake)
         r.op(f"FakeQuantWithMinMax{op}Gradient", gradients=r.floats(5, 3), **fake)
 
 
 def layers(r: Recorder) -> None:
-    ranges = {"min_x": -1.0, "max_x": 2.0, "min_y": -4.0, "max_y": 0.5}
+    ranges: dict[str, Any] = {"min_x": -1.0, "max_x": 2.0, "min_y": -4.0, "max_y": 0.5}
     for op in ["QuantizedAdd", "QuantizedMul"]:
         for x, y in [([2, 3], [2, 3]), ([2, 3], [3]), ([1], [5]), ([5], [])]:
             r.op(op, x=codes(r, *x), y=codes(r, *y), **ranges)
@@ -109,9 +115,9 @@ def layers(r: Recorder) -> None:
     product(a=codes(r, 3, 5), b=codes(r, 5, 2), max_b=0.5)
     product(a=codes(r, 5, 3), b=codes(r, 2, 5), max_b=0.5, transpose_a=True, transpose_b=True)
     product(a=codes(r, 1, 1), b=codes(r, 1, 1), max_b=-4.0)
-    image = {"input": codes(r, 2, 5, 4, 2), "min_input": -1.0, "max_input": 2.0}
+    image: dict[str, Any] = {"input": codes(r, 2, 5, 4, 2), "min_input": -1.0, "max_input": 2.0}
     for padding in ["SAME", "VALID"]:
-        window = {"strides": [1, 2, 2, 1], "padding": padding}
+        window: dict[str, Any] = {"strides": [1, 2, 2, 1], "padding": padding}
         r.op("QuantizedConv2D", filter=codes(r, 3, 2, 2, 3), min_filter=-0.5, max_filter=0.7, **image, **window)
         r.op("QuantizedMaxPool", ksize=[1, 3, 2, 1], **image, **window)
         r.op("QuantizedAvgPool", ksize=[1, 3, 3, 1], **image, **window)

@@ -49,8 +49,8 @@ def rearranging(r: Recorder) -> None:
         r.op("SparseReshape", input_indices=mixed[0], input_shape=mixed[2], new_shape=shape)
     r.op("SparseReorder", **named("input_", mixed))
     for axis in [0, -1]:
-        indices, values, shapes = zip(x, sparse(r, 3, 2))
-        r.op("SparseConcat", indices=list(indices), values=list(values), shapes=list(shapes), concat_dim=axis)
+        coordinates, values, shapes = zip(x, sparse(r, 3, 2))
+        r.op("SparseConcat", indices=list(coordinates), values=list(values), shapes=list(shapes), concat_dim=axis)
     for count in [3, 6]:
         r.op("SparseSplit", split_dim=-1, num_split=count, **named("", mixed))
     for start, size in [(longs(1, 1, 2), longs(9, 2, 2)), (longs(5, 0, 0), longs(1, 1, 1))]:
@@ -119,7 +119,8 @@ def sets_and_counts(r: Recorder) -> None:
         "DenseToDenseSetOperation", set_operation="union", set1=r.ints(0, 3, 2, 2), set2=r.ints(0, 3, 3, 2), known=False
     )
     none, x = np.float32([]), sparse(r, 3, 6, dtype=np.int64)
-    for options in [{}, {"minlength": 9}, {"maxlength": 3}, {"maxlength": 0}, {"binary_output": True}]:
+    variants: list[dict[str, Any]] = [{}, {"minlength": 9}, {"maxlength": 3}, {"maxlength": 0}, {"binary_output": True}]
+    for options in variants:
         r.op("DenseCountSparseOutput", values=r.ints(0, 5, 2, 6), weights=none, **{"binary_output": False, **options})
     r.op("DenseCountSparseOutput", values=r.ints(0, 5, 6), weights=r.floats(6), binary_output=False)
     r.op("DenseCountSparseOutput", values=[1, -1], weights=none, binary_output=False)
@@ -131,7 +132,7 @@ def crosses(r: Recorder) -> None:
     indices, values, shapes = (
         list(part) for part in zip(sparse(r, 3, 5, dtype=object), sparse(r, 3, 5, dtype=np.int64))
     )
-    features = {"indices": indices, "values": values, "shapes": shapes}
+    features: dict[str, Any] = {"indices": indices, "values": values, "shapes": shapes}
     dense = [text(*"abcdef").reshape(3, 2), longs([1], [-2], [2**40])]
     r.op("SparseCrossV2", dense_inputs=dense, sep="+", **features)
     r.op("SparseCrossV2", dense_inputs=[dense[0][:2]], sep="+", **features)
@@ -145,7 +146,7 @@ def crosses(r: Recorder) -> None:
             **features,
         )
     for dtype, buckets in [(tf.string, 0), (tf.int64, 0), (tf.int64, 100)]:
-        hashing = {"hashed_output": dtype == tf.int64, "num_buckets": buckets, "hash_key": 956888297470}
+        hashing: dict[str, Any] = {"hashed_output": dtype == tf.int64, "num_buckets": buckets, "hash_key": 956888297470}
         r.op("SparseCross", dense_inputs=dense, out_type=dtype, internal_type=tf.int64, **features, **hashing)
         r.op(
             "RaggedCross",

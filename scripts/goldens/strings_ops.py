@@ -1,5 +1,7 @@
 """Goldens of the string and Unicode ops."""
 
+from typing import Any
+
 import numpy as np
 import tensorflow as tf
 from record import Recorder
@@ -126,7 +128,7 @@ def unicode(r: Recorder) -> None:
     points = np.array([97, 0xE9, -1, 0xFFFE, 0x1F600, 0xD83D, 0xDE00, 0x110000], np.int32)
     for errors in ["replace", "ignore", "strict"]:
         for sample in [samples["UTF-8"], b"a\1"]:
-            policy = {"errors": errors, "replacement_char": 63, "replace_control_characters": True}
+            policy: dict[str, Any] = {"errors": errors, "replacement_char": 63, "replace_control_characters": True}
             r.op("UnicodeDecode", input=text(sample), input_encoding="utf8", Tsplits=tf.int32, **policy)
             r.op("UnicodeTranscode", input=text(sample), input_encoding="utf8", output_encoding="UTF-16-BE", **policy)
         for encoding in ["UTF-8", "UTF-16-BE", "UTF-32-BE"]:

@@ -43,7 +43,7 @@ func newGrid[T num.Float](r roundTrip, low, high T) grid[T] {
 
 func (g grid[T]) snap(dst, src []T, halfUp bool) {
 	for i, x := range src {
-		x = T(max(min(x, g.high), g.low) * g.scale)
+		x = max(min(x, g.high), g.low) * g.scale
 		if below := floor(x); !halfUp {
 			x = T(math.RoundToEven(float64(x)))
 		} else if x-below >= 0.5 {
@@ -83,7 +83,7 @@ func newRoundTrip[T num.Float](n *kernel.Node) (kernel.Func, error) {
 		}
 		grids := make([]grid[T], ch.count)
 		for i := range grids {
-			if r.given && !(lows[i] <= highs[i]) {
+			if ordered := lows[i] <= highs[i]; r.given && !ordered {
 				return args.Invalid("input_min %v is not at most input_max %v", lows[i], highs[i])
 			}
 			grids[i] = newGrid(r, lows[i], highs[i])
