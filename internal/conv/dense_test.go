@@ -216,7 +216,8 @@ func BenchmarkDense(b *testing.B) {
 		square(32, 32, 3, 32, 3, 1), square(32, 16, 32, 64, 3, 1), square(32, 8, 64, 128, 3, 1),
 	} {
 		c, team := newOperands[float32](rand.New(rand.NewPCG(1, 2)), s), new(par.Team)
-		name := fmt.Sprintf("%dx%d_%dto%d_k%ds%d", s.Batch, s.Axes[1].In, s.InChannels, s.OutChannels, s.Axes[1].Size, s.Axes[1].Stride)
+		name := fmt.Sprintf("%dx%d_%dto%d_k%ds%d",
+			s.Batch, s.Axes[1].In, s.InChannels, s.OutChannels, s.Axes[1].Size, s.Axes[1].Stride)
 		run := func(b *testing.B, step func(i int) error) {
 			b.ReportAllocs()
 			for i := 0; b.Loop(); i++ {

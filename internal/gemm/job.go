@@ -96,6 +96,7 @@ func (j *job) execute(team *par.Team) error {
 		return j.dotted.execute()
 	}
 	if j.packed == nil {
+		j.turnColumn()
 		j.layout = j.layoutFor(j.n)
 		if err := j.share(); err != nil {
 			return err
@@ -110,6 +111,26 @@ func (j *job) execute(team *par.Team) error {
 	j.reservePanels(workers)
 	items := j.matrices * j.blocks * j.panels * j.parts
 	return j.loop(items, work/items, j)
+}
+
+// turnColumn makes a transposed matrix times a vector into the vector times the matrix, whose rows fill the lanes.
+func (j *job) turnColumn() {
+	if j.n != 1 || j.ldc != 1 || j.matrices > 1 || j.bias != nil || j.scale != nil ||
+		len(j.rowDims) > 1 || len(j.colDims) > 1 || j.rowDims[0].Stride != 1 {
+		return
+	}
+	step := j.ldb
+	if j.transposed {
+		step = 1
+	}
+	j.a, j.b, j.m, j.n, j.ldb, j.ldc, j.transposed = j.b, j.a, 1, j.m, j.colDims[0].Stride, j.m, false
+	j.setPlain(0, step)
+}
+
+// setPlain makes A a matrix with the given strides.
+func (j *job) setPlain(down, across int) {
+	j.plain = [2]Dim{{j.m, down}, {j.k, across}}
+	j.rowDims, j.colDims = j.plain[:1], j.plain[1:]
 }
 
 // share packs all of B up front if many rows will use it. That reads it in order and only once, whereas each block of
@@ -137,8 +158,7 @@ func (j *job) executeEmpty() error {
 	zeros := pointer(alignedBytes(j.n*j.size + cacheLine))
 	j.a, j.b, j.scale, j.packed = zeros, zeros, nil, nil
 	j.k, j.ldb, j.transposed = 1, 0, false
-	j.plain = [2]Dim{{j.m, 0}, {1, 0}}
-	j.rowDims, j.colDims = j.plain[:1], j.plain[1:]
+	j.setPlain(0, 0)
 	j.batch = append([]Axis(nil), j.batch...)
 	for i := range j.batch {
 		j.batch[i].A, j.batch[i].B = 0, 0

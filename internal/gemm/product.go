@@ -101,13 +101,13 @@ func describe[T Number](j *job, p *Product[T]) error {
 	j.bias, j.residual, j.scale = pointer(p.Bias), pointer(p.Residual), pointer(p.Scale)
 	j.packed, j.transposed, j.activation, j.batch = p.Packed, p.B.Transposed, p.Activation, p.Batch
 
-	j.rowDims, j.colDims = p.Patches.Rows, p.Patches.Cols
-	if len(j.rowDims) == 0 || len(j.colDims) == 0 {
-		j.plain = [2]Dim{{p.M, p.A.Stride}, {p.K, 1}}
-		if p.A.Transposed {
-			j.plain = [2]Dim{{p.M, 1}, {p.K, p.A.Stride}}
-		}
-		j.rowDims, j.colDims = j.plain[:1], j.plain[1:]
+	switch {
+	case len(p.Patches.Rows) != 0 && len(p.Patches.Cols) != 0:
+		j.rowDims, j.colDims = p.Patches.Rows, p.Patches.Cols
+	case p.A.Transposed:
+		j.setPlain(1, p.A.Stride)
+	default:
+		j.setPlain(p.A.Stride, 1)
 	}
 
 	var a, b, c, bias extent
@@ -129,11 +129,11 @@ func describe[T Number](j *job, p *Product[T]) error {
 		(j.residual == nil || c.within(len(p.Residual))) &&
 		(j.bias == nil || bias.within(len(p.Bias))) &&
 		(j.scale == nil || bias.within(len(p.Scale))) &&
-		(p.Activation.Op == vec.Identity || j.engine.kind == kindFloat32)
+		(p.Activation.Op == vec.Identity || j.kind == kindFloat32)
 	if p.K != 0 {
 		ok = ok && a.span(j.rowDims) == p.M && a.span(j.colDims) == p.K && a.within(len(p.A.Data))
 		if w := p.Packed; w != nil {
-			ok = ok && w.engine.kind == j.engine.kind && w.k == p.K && w.n == p.N && b.within(w.count)
+			ok = ok && w.engine.kind == j.kind && w.k == p.K && w.n == p.N && b.within(w.count)
 			j.engine, j.layout = w.engine, w.layout
 		} else {
 			b.cover(p.K, p.N, p.B.Stride, p.B.Transposed)

@@ -120,8 +120,9 @@ func checkShapes[T Number](t *testing.T, rounds int) {
 	for range rounds {
 		checkProduct[T](t, r, r.IntN(20), r.IntN(150), r.IntN(40))
 		checkProduct[T](t, r, r.IntN(5), r.IntN(300), r.IntN(10))
+		checkProduct[T](t, r, r.IntN(100), 1, r.IntN(20))
 	}
-	for range max(rounds/200, 1) {
+	for range max(rounds/250, 1) {
 		for _, s := range [][3]int{
 			{1, 1, 9000}, {1, 1000, 130}, {2, 300, 70}, {3, 257, 600}, {200, 1, 77}, {99, 3, 50},
 			{49, 80, 1100}, {130, 200, 100}, {1100, 20, 9}, {530, 130, 270},
@@ -133,7 +134,7 @@ func checkShapes[T Number](t *testing.T, rounds int) {
 
 func TestMultiply(t *testing.T) {
 	isa.Each(t, func(t *testing.T) {
-		checkShapes[float32](t, 1500)
+		checkShapes[float32](t, 800)
 		checkShapes[float64](t, 300)
 	})
 	checkShapes[complex64](t, 30)

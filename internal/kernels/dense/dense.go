@@ -15,7 +15,8 @@ func Constant(weights, scale *tensor.Dense) bool {
 	return kernel.IsConstant(weights) && (scale == nil || kernel.IsConstant(scale))
 }
 
-// Data returns the elements of t, or nil if t is nil. An unsigned tensor may be read as signed.
+// Data returns the elements of t, or nil if t is nil. An unsigned tensor may be read as signed, and a
+// complex one as its parts.
 func Data[T gemm.Number](t *tensor.Dense) []T {
 	if t == nil {
 		return nil

@@ -45,9 +45,11 @@ func ReadFusion(n *kernel.Node) (*Fusion, error) {
 	return f, nil
 }
 
-// Run makes output 0. It has compute write the product, of the given sizes, to y with a scale, which may be nil, and
-// an epilogue.
-func (f *Fusion) Run(c *kernel.Call, dims []int, compute func(y []float32, scale *tensor.Dense, e gemm.Epilogue[float32]) error) error {
+// A Compute writes a product to y, with a scale, which may be nil, and an epilogue.
+type Compute func(y []float32, scale *tensor.Dense, e gemm.Epilogue[float32]) error
+
+// Run makes output 0 from a product of the given sizes.
+func (f *Fusion) Run(c *kernel.Call, dims []int, compute Compute) error {
 	scale, err := channelValues(c, f.scale, dims)
 	if err != nil {
 		return err

@@ -16,6 +16,7 @@ import (
 const (
 	attentionScores  = 64 << 10
 	attentionQueries = 24
+	attentionItems   = 8 // the least that leaves workers enough to share
 )
 
 // newAttention makes _WeftAttention(q, k, v, [mask]), which is softmax(scale·q·kᵀ + mask)·v for each head. The float
@@ -116,8 +117,8 @@ func (a *attention) run(c *kernel.Call, scale float32, headAxis int) error {
 		return nil
 	}
 	a.blocks = (queries-1)/max(attentionScores/keys, attentionQueries) + 1
-	if total < 4 && queries >= 2*attentionQueries {
-		a.blocks += a.blocks % 2
+	for total*a.blocks < attentionItems && queries >= 2*a.blocks*attentionQueries {
+		a.blocks *= 2
 	}
 	a.block = (queries-1)/a.blocks + 1
 	a.blocks = (queries-1)/a.block + 1

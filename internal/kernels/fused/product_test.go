@@ -30,7 +30,8 @@ func checkProductOp(t *testing.T, op string, attrs map[string]any, ins []*tensor
 		if !slices.Equal(outs[0].Dims(), dims) {
 			t.Fatalf("%s %v: got shape %v, want %v", op, attrs, outs[0].Shape(), dims)
 		}
-		if diff := cmp.Diff(want, tensor.MustData[float32](outs[0]), cmpopts.EquateApprox(1e-4, 1e-4), cmpopts.EquateEmpty()); diff != "" {
+		got := tensor.MustData[float32](outs[0])
+		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-4, 1e-4), cmpopts.EquateEmpty()); diff != "" {
 			t.Fatalf("%s %v of shape %v:\n%s", op, attrs, dims, diff)
 		}
 	}
@@ -97,7 +98,9 @@ func TestAttention(t *testing.T) {
 			offset := func(dims []int, i [4]int) int {
 				return ((i[0]*dims[1]+i[1]%dims[1])*dims[2]+i[2]%dims[2])*dims[3] + i[3]
 			}
-			at := func(x *tensor.Dense, i [4]int) float64 { return float64(tensor.MustData[float32](x)[offset(x.Dims(), i)]) }
+			at := func(x *tensor.Dense, i [4]int) float64 {
+				return float64(tensor.MustData[float32](x)[offset(x.Dims(), i)])
+			}
 			random := func(dims [4]int) *tensor.Dense { return steptest.Random(r, dims[:]...) }
 			ins := []*tensor.Dense{
 				random(arrange(batch, count, c.queries, c.depth)), random(arrange(batch, c.keyHeads, c.keys, c.depth)),
@@ -152,7 +155,8 @@ func TestProductOpsRefuseBadShapes(t *testing.T) {
 		for _, dims := range c.dims {
 			ins = append(ins, steptest.Random(r, dims...))
 		}
-		step, err := vectorStep(t, c.op, len(ins), 1, map[string]any{"has_bias": true, "strides": []int{1, 1, 1, 1}, "padding": "SAME"})
+		attrs := map[string]any{"has_bias": true, "strides": []int{1, 1, 1, 1}, "padding": "SAME"}
+		step, err := vectorStep(t, c.op, len(ins), 1, attrs)
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -1,7 +1,6 @@
 package math
 
 import (
-	"math/cmplx"
 	"slices"
 
 	"github.com/weft/weft/internal/gemm"
@@ -16,8 +15,8 @@ import (
 func addMatMuls(t table.Table) {
 	addMatMul[float32](t, tensor.Float32)
 	addMatMul[float64](t, tensor.Float64)
-	addMatMul[complex64](t, tensor.Complex64)
-	addMatMul[complex128](t, tensor.Complex128)
+	addMatMul[float32](t, tensor.Complex64)
+	addMatMul[float64](t, tensor.Complex128)
 	addMatMul[int8](t, tensor.Uint8)
 	addMatMul[int16](t, tensor.Int16, tensor.Uint16)
 	addMatMul[int32](t, tensor.Int32, tensor.Uint32)
@@ -30,12 +29,16 @@ func addMatMul[T gemm.Number](all table.Table, dtypes ...tensor.DType) {
 	t.Add("MatMul", newMatMul[T])
 	t.Add("BatchMatMul", newMatMul[T])
 	t.Add("BatchMatMulV2", newMatMul[T])
-	operands := []tensor.DType{dtypes[0], tensor.Int8, tensor.Uint8}
+	operands := dtypes[:1:1]
+	if !dtypes[0].IsComplex() {
+		operands = append(operands, tensor.Int8, tensor.Uint8)
+	}
 	all.Where("Tout", dtypes[0]).Where("Ta", operands...).Where("Tb", operands...).Add("BatchMatMulV3", newMatMul[T])
 }
 
 // A matMul multiplies the matrices in the last two axes of its inputs, either of which it may transpose first.
 // The batched ops also conjugate what they transpose, and all but BatchMatMul broadcast the leading axes.
+// For a complex dtype, T is the type of its parts.
 type matMul[T gemm.Number] struct {
 	transposed         [2]bool
 	batched, broadcast bool
@@ -82,24 +85,75 @@ func (m *matMul[T]) run(c *kernel.Call) error {
 	if err != nil || out.Len() == 0 {
 		return err
 	}
-	if a, err = m.operand(c, a, 0); err != nil {
+	if a, err = m.operand(c, a); err != nil {
 		return err
 	}
-	if b, err = m.operand(c, b, 1); err != nil {
+	if b, err = m.operand(c, b); err != nil {
 		return err
 	}
 
 	p := gemm.Product[T]{M: rows, N: cols, K: k, C: dense.Data[T](out), CStride: cols}
 	p.A = gemm.Matrix[T]{Data: dense.Data[T](a), Stride: a.Dim(a.Rank() - 1), Transposed: m.transposed[0]}
-	if b.Len() != k*cols {
+	switch {
+	case m.dtype.IsComplex():
+		err = m.makeReal(c, &p, dense.Data[T](b))
+	case b.Len() == k*cols:
+		err = dense.SetWeights(c, &p, b, nil, m.transposed[1])
+	default:
 		p.B = gemm.Matrix[T]{Data: dense.Data[T](b), Stride: b.Dim(b.Rank() - 1), Transposed: m.transposed[1]}
-	} else if err := dense.SetWeights(c, &p, b, nil, m.transposed[1]); err != nil {
+	}
+	if err != nil {
 		return err
 	}
 	if out.Len() != rows*cols {
-		batchProduct(&p, kernel.Local[[]gemm.Axis](c), batch, aBatch, bBatch)
+		batchProduct(&p, &kernel.Local[matMulLocal](c).axes, batch, aBatch, bBatch)
 	}
 	return gemm.Multiply(table.Team(c), &p)
+}
+
+type matMulLocal struct {
+	axes []gemm.Axis
+	dims [3]gemm.Dim
+}
+
+// makeReal restates a complex product over the real and imaginary parts, which is as much arithmetic and runs on the
+// vector kernels. A and C stay as they are. Each element x + iy of b becomes the block [x y; −y x].
+func (m *matMul[T]) makeReal(c *kernel.Call, p *gemm.Product[T], b []T) error {
+	k, n := p.K, p.N
+	blocks, err := c.Temp(m.dtype, 2, len(b)/2)
+	if err != nil {
+		return err
+	}
+	p.K, p.N, p.CStride, p.A.Stride = 2*k, 2*n, 2*n, 2*p.A.Stride
+	p.B = gemm.Matrix[T]{Data: dense.Data[T](blocks), Stride: p.N}
+	if p.A.Transposed {
+		dims := &kernel.Local[matMulLocal](c).dims
+		*dims = [3]gemm.Dim{{Size: p.M, Stride: 2}, {Size: k, Stride: p.A.Stride}, {Size: 2, Stride: 1}}
+		p.Patches = gemm.Patches{Rows: dims[:1], Cols: dims[1:]}
+	}
+	signs, down, across := [2]T{1, 1}, n, 1
+	for i, transposed := range m.transposed {
+		if transposed && m.batched {
+			signs[i] = -1
+		}
+	}
+	if m.transposed[1] {
+		down, across = 1, k
+	}
+	return expandComplex(c, p.B.Data, b, k, n, down, across, signs)
+}
+
+// expandComplex writes the blocks of the k×n matrices in b. The signs conjugate the two operands.
+func expandComplex[T gemm.Number](c *kernel.Call, dst, b []T, k, n, down, across int, signs [2]T) error {
+	return c.Parallel(len(b)/2/n, 2*n, func(_, lo, hi int) {
+		for row := lo; row < hi; row++ {
+			src, top, bottom := b[2*(row/k*k*n+row%k*down):], dst[4*row*n:], dst[(4*row+2)*n:]
+			for j := range n {
+				x, y := src[2*j*across], signs[1]*src[2*j*across+1]
+				top[2*j], top[2*j+1], bottom[2*j], bottom[2*j+1] = x, y, -signs[0]*y, signs[0]*x
+			}
+		}
+	})
 }
 
 // batchProduct repeats p over the broadcast sizes. The innermost axes that share one B become more rows of A.
@@ -119,32 +173,16 @@ func batchProduct[T gemm.Number](p *gemm.Product[T], axes *[]gemm.Axis, batch, a
 	p.Batch = *axes
 }
 
-// operand returns input i in the result's dtype, and conjugated if need be.
-func (m *matMul[T]) operand(c *kernel.Call, t *tensor.Dense, i int) (*tensor.Dense, error) {
-	conjugate := m.batched && m.transposed[i] && (m.dtype == tensor.Complex64 || m.dtype == tensor.Complex128)
-	if t.DType() == m.dtype && !conjugate {
+// operand returns t in the result's dtype.
+func (m *matMul[T]) operand(c *kernel.Call, t *tensor.Dense) (*tensor.Dense, error) {
+	if t.DType() == m.dtype {
 		return t, nil
 	}
 	converted, err := c.Temp(m.dtype, t.Dims()...)
-	if err != nil {
-		return nil, err
-	}
-	switch t.DType() {
-	case tensor.Complex64:
-		conjugateOperand[complex64](converted, t)
-	case tensor.Complex128:
-		conjugateOperand[complex128](converted, t)
-	default:
+	if err == nil {
 		widenBytes(dense.Data[T](converted), t)
 	}
-	return converted, nil
-}
-
-func conjugateOperand[T complex64 | complex128](dst, src *tensor.Dense) {
-	out := tensor.MustData[T](dst)
-	for i, x := range tensor.MustData[T](src) {
-		out[i] = T(cmplx.Conj(complex128(x)))
-	}
+	return converted, err
 }
 
 // widenBytes converts an int8 or uint8 tensor. It counts its way to each value, since Go has no conversion from an

@@ -55,7 +55,8 @@ func (m mirror) lay(c *kernel.Call) (axes [2]mirroredAxis, dims [4]int, err erro
 		return axes, dims, args.Invalid("paddings %v must not pad the batch or the channels", pads)
 	}
 	for i := range axes {
-		a, after := mirroredAxis{in: x.Dim(i + 1), resized: dims[i+1], before: pads[2*i+2], edge: stepOf(m.symmetric)}, pads[2*i+3]
+		a := mirroredAxis{in: x.Dim(i + 1), resized: dims[i+1], before: pads[2*i+2], edge: stepOf(m.symmetric)}
+		after := pads[2*i+3]
 		if a.resized < 1 || min(a.before, after) < 0 || max(a.before, after) >= a.resized+a.edge {
 			return axes, dims, args.Invalid("an axis of size %d cannot be mirrored by %d and %d", a.resized, a.before, after)
 		}
