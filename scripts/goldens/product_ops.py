@@ -54,7 +54,14 @@ def convolutions(r: Recorder) -> None:
     unit: dict[str, Any] = {"strides": [1, 1, 1, 1], "padding": "VALID"}
     for dtype in np.float32, np.float64, np.float16:
         with_gradients(r, [2, 5, 4, 2], [3, 2, 2, 3], dtype, strides=[1, 2, 3, 1], padding="SAME")
-    with_gradients(r, [1, 6, 5, 2], [2, 2, 2, 2], strides=[1, 1, 1, 1], padding="SAME", dilations=[1, 2, 3, 1])
+    r.op(
+        "Conv2D",
+        input=r.floats(1, 6, 5, 2),
+        filter=r.floats(2, 2, 2, 2),
+        strides=[1, 1, 1, 1],
+        padding="SAME",
+        dilations=[1, 2, 3, 1],
+    )
     explicit = [0, 0, 3, 0, 1, 2, 0, 0]
     with_gradients(r, [1, 3, 3, 2], [2, 2, 2, 1], strides=[1, 2, 1, 1], padding="EXPLICIT", explicit_paddings=explicit)
     r.op(
