@@ -105,9 +105,16 @@ func readVariablesShape(c *Context) {
 }
 
 func variableShapeShape(c *Context) {
-	shape := variableIn(c, 0)
-	c.SetDims(0, shape.Rank())
-	c.setInts(0, sizesAsInts(shape.Dims()...))
+	c.SetDims(0, -1)
+	setSizesOutput(c, variableIn(c, 0))
+}
+
+// setSizesOutput makes output 0 the vector of s's sizes, if its rank is known.
+func setSizesOutput(c *Context, s tensor.Shape) {
+	if s.Rank() >= 0 {
+		c.SetDims(0, s.Rank())
+		c.setInts(0, sizesAsInts(s.Dims()...))
+	}
 }
 
 func assignShape(c *Context) {

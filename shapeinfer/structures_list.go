@@ -8,6 +8,7 @@ func listRules(r rules) {
 	r.add(func(c *Context) { setListOutput(c, listElementIn(c, 0)) }, "TensorListPushBack",
 		"TensorListScatterIntoExistingList")
 	r.add(scalarOutputs, "TensorListLength")
+	r.add(func(c *Context) { setSizesOutput(c, firstContents(c)) }, "TensorListElementShape")
 	r.add(listResizeShape, "TensorListResize")
 	r.add(func(c *Context) { c.Set(0, c.Merge(listElementIn(c, 0), listShapeFrom(c, 2))) }, "TensorListGetItem")
 	r.add(listSetShape, "TensorListSetItem")
@@ -106,7 +107,7 @@ func tensorArrayRules(r rules) {
 		r.add(tensorArrayShape, "TensorArray"+version)
 		r.add(tensorArrayGradShape, "TensorArrayGrad"+version)
 		r.add(tensorArrayWriteShape, "TensorArrayWrite"+version)
-		r.add(func(c *Context) { c.Scalars(1, 2); c.Set(0, tensorArrayElement(c)) }, "TensorArrayRead"+version)
+		r.add(func(c *Context) { c.Scalars(1, 2); c.Set(0, firstContents(c)) }, "TensorArrayRead"+version)
 		r.add(tensorArrayGatherShape, "TensorArrayGather"+version)
 		r.add(tensorArrayScatterShape, "TensorArrayScatter"+version)
 		r.add(func(c *Context) { c.SetDims(1, -1) }, "TensorArrayConcat"+version)
@@ -117,7 +118,8 @@ func tensorArrayRules(r rules) {
 	r.add(scalarOutputs, "TensorArrayUnpack")
 }
 
-func tensorArrayElement(c *Context) tensor.Shape {
+// firstContents returns the shape of the elements of the list or tensor array at input 0.
+func firstContents(c *Context) tensor.Shape {
 	if held := c.Inputs[0].Handle; len(held) > 0 {
 		return held[0].Shape
 	}
@@ -147,7 +149,7 @@ func tensorArrayGradShape(c *Context) {
 
 func tensorArrayWriteShape(c *Context) {
 	c.Scalars(1, 3)
-	c.Merge(tensorArrayElement(c), c.In(2))
+	c.Merge(firstContents(c), c.In(2))
 	c.SetDims(0)
 }
 
@@ -155,7 +157,7 @@ func tensorArrayGatherShape(c *Context) {
 	c.Scalars(2)
 	element := c.Shape("element_shape")
 	if len(c.Inputs[0].Handle) > 0 {
-		element = tensorArrayElement(c)
+		element = firstContents(c)
 	}
 	c.Set(0, joinShapes(tensor.ShapeOf(c.WithRank(1, 1)...), element))
 }
@@ -163,6 +165,6 @@ func tensorArrayGatherShape(c *Context) {
 func tensorArrayScatterShape(c *Context) {
 	c.Scalars(3)
 	c.MergeDim(c.WithRank(1, 1)[0], c.In(2).Dim(0), "the numbers of indices and of rows")
-	c.Merge(tensorArrayElement(c), dropAxes(c.In(2), 1))
+	c.Merge(firstContents(c), dropAxes(c.In(2), 1))
 	c.SetDims(0)
 }

@@ -87,7 +87,7 @@ func (g *golden) checkShapes(t *testing.T, imported *graph.Graph) {
 }
 
 func (g *golden) checkValues(t *testing.T, imported *graph.Graph, options ...session.Option) {
-	sess, err := session.New(imported, append(options, session.WithFiles(scratchFiles(t)))...)
+	sess, err := session.New(imported, append(options, session.WithFiles(g.scratchFiles(t)))...)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -116,4 +116,12 @@ func (g *golden) checkValues(t *testing.T, imported *graph.Graph, options ...ses
 	}
 }
 
-func scratchFiles(*testing.T) files.System { return nil }
+// scratchFiles returns an empty folder for the goldens that use files, which are few.
+func (g *golden) scratchFiles(t *testing.T) files.System {
+	if !slices.ContainsFunc(g.Ops, fileOps.MatchString) {
+		return nil
+	}
+	return files.Dir(t.TempDir())
+}
+
+var fileOps = regexp.MustCompile("File|Save|Restore|Checkpoint|Print|Summary")

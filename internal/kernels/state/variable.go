@@ -127,8 +127,8 @@ func zeroVariable(name string, spec tensor.Spec) (*kernel.Variable, error) {
 	return v, v.Assign(zeros)
 }
 
-// newTemporaryVariable makes a variable that lasts until it is destroyed or the run ends. Its ref edge owns it, so
-// the iterations of a loop never collide on its name.
+// newTemporaryVariable makes a variable that lasts until it is destroyed or the run ends. Its ref edge owns it
+// and the run records only which node has its name, so the iterations of a loop do not collide.
 func newTemporaryVariable(n *kernel.Node) (kernel.Func, error) {
 	spec := tensor.Spec{DType: n.Type("dtype"), Shape: n.Shape("shape")}
 	h := variableHandle(n, invoke.StepContainer, n.String("var_name"), spec)
@@ -136,6 +136,10 @@ func newTemporaryVariable(n *kernel.Node) (kernel.Func, error) {
 		spec.Shape = tensor.ShapeOf()
 	}
 	return func(c *kernel.Call) error {
+		owner, err := kernel.Find(c, h, func() (*kernel.Node, error) { return n, nil })
+		if err != nil || owner.Name != n.Name {
+			return status.Errorf(status.AlreadyExists, "the run already has a temporary variable %q", h.Name)
+		}
 		v, err := zeroVariable(h.Name, spec)
 		if err != nil {
 			return err
@@ -157,6 +161,7 @@ func newDestroyTemporaryVariable(n *kernel.Node) (kernel.Func, error) {
 		if h.Name != name || h.Container != invoke.StepContainer {
 			return status.Errorf(status.NotFound, "the input is the variable %q, not the temporary variable %q", h.Name, name)
 		}
+		c.Delete(h)
 		value, err := read(c, 0, dtype)
 		if err != nil {
 			return err

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"unsafe"
 
 	"github.com/weft/weft/files"
@@ -42,6 +43,10 @@ func matchingFiles(c *kernel.Call) error {
 	}
 	var all []string
 	for _, pattern := range kernel.In[string](c, 0) {
+		// TensorFlow names the folder that a search starts from, even if the pattern does not.
+		if end := strings.IndexAny(pattern, `/*?[\`); pattern != "" && (end < 0 || pattern[end] != '/') {
+			pattern = "./" + pattern
+		}
 		names, err := files.Glob(system, pattern)
 		if err = cmp.Or(err, c.Err()); err != nil {
 			return err

@@ -172,7 +172,7 @@ func (q *queue) put(c *kernel.Call, n int, next func(i int) tuple) error {
 func (q *queue) take(c *kernel.Call, n int, someWillDo bool) (taken []tuple, err error) {
 	needed := q.reserve + 1
 	if q.kind == "PriorityQueue" {
-		needed = n // A batch is sorted only if it is taken at once.
+		needed, someWillDo = n, false // A batch is sorted only if it is taken at once, and TensorFlow takes no less.
 	}
 	err = q.readers.serve(c, &q.monitor, func() error {
 		for ; len(taken) < n; needed = q.reserve + 1 {

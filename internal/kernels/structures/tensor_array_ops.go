@@ -151,8 +151,8 @@ func (o *arrayOp) stack(c *kernel.Call, a *tensorArray, n int, indices []int32) 
 	if err != nil {
 		return err
 	}
-	if a.shape = shape; n == 0 && !shape.IsKnown() {
-		return errEmptyArray(shape)
+	if a.shape = shape; n == 0 && !o.shape.IsKnown() {
+		return errEmptyArray(o.shape)
 	}
 	values, err := readMany(c, a, n, indices)
 	if err != nil {
