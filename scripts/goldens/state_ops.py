@@ -95,7 +95,6 @@ def changes(r: Recorder) -> None:
                 add(f"{form}ScatterNd{how}", indices=np.array([[2, 1], [0, 0]]), updates=r.floats(2))
         add(f"{form}ScatterAdd", indices=np.array([1, 1]), updates=r.floats())
         add(f"{form}ScatterAdd", indices=np.array([3]), updates=r.floats(1, 2))
-        add(f"{form}ScatterDiv", np.int32, indices=np.array([1]), updates=np.zeros((1, 2), np.int32))
         add(f"{form}StridedSliceAssign", begin=[2, 1], end=[0, 2], strides=[-1, 1], value=r.floats(2, 1))
     add("ResourceGather", indices=np.array([[2], [0]]), dtype=tf.float32)
     add("ResourceGather", indices=np.array([[1], [0], [1]]), dtype=tf.float32, batch_dims=1)

@@ -71,7 +71,7 @@ def dense(r: Recorder, keys: np.ndarray) -> list[Any]:
         t.op("LookupTableInsert", keys=keys[:3], values=[1, 2, 3]), exported,
         t.op("LookupTableInsert", keys=keys[2:], values=[4, 5, 6]), t.op("LookupTableRemove", keys=keys[:1]), exported,
         twin.op("LookupTableImport", keys=exported[0], values=exported[1]), [twin.find(keys, -1), twin.op("LookupTableSize")],
-        t.find(keys[:2], [8, 9]), t.find(keys[:4].reshape(2, 2, *keys.shape[1:]), -1), t.find([empty], -1),
+        t.find(keys[:2], [8, 9]), t.find(keys[:4].reshape(2, 2, *keys.shape[1:]), -1), t.find(np.array([empty], keys.dtype), -1),
     ]  # fmt: skip
 
 

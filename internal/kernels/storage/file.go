@@ -44,7 +44,7 @@ func matchingFiles(c *kernel.Call) error {
 	var all []string
 	for _, pattern := range kernel.In[string](c, 0) {
 		// TensorFlow names the folder that a search starts from, even if the pattern does not.
-		if end := strings.IndexAny(pattern, `/*?[\`); pattern != "" && (end < 0 || pattern[end] != '/') {
+		if end := strings.IndexAny(pattern, `/*?[\`); end >= 0 && pattern[end] != '/' {
 			pattern = "./" + pattern
 		}
 		names, err := files.Glob(system, pattern)

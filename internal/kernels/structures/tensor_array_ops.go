@@ -17,17 +17,17 @@ const tensorArrayKind = "TensorArray"
 func addTensorArrays(t table.Table) {
 	versions := []string{"", "V2", "V3"}
 	addVersions(t, "TensorArray", versions, newTensorArray)
-	addVersions(t, "TensorArrayGrad", append(versions, "WithShape"), onArray((*arrayOp).gradient))
-	addVersions(t, "TensorArrayWrite", versions, onArray((*arrayOp).write))
-	addVersions(t, "TensorArrayRead", versions, onArray((*arrayOp).read))
-	addVersions(t, "TensorArrayGather", versions, onArray((*arrayOp).gather))
-	addVersions(t, "TensorArrayScatter", versions, onArray((*arrayOp).scatter))
-	addVersions(t, "TensorArrayConcat", versions, onArray((*arrayOp).concat))
-	addVersions(t, "TensorArraySplit", versions, onArray((*arrayOp).split))
-	addVersions(t, "TensorArraySize", versions, onArray((*arrayOp).size))
-	addVersions(t, "TensorArrayClose", versions, onArray((*arrayOp).close))
-	t.Add("TensorArrayPack", onArray((*arrayOp).pack))
-	t.Add("TensorArrayUnpack", onArray((*arrayOp).unpack))
+	for op, f := range map[string]func(*arrayOp, *kernel.Call, *tensorArray) error{
+		"Grad": (*arrayOp).gradient, "Write": (*arrayOp).write, "Read": (*arrayOp).read, "Gather": (*arrayOp).gather,
+		"Scatter": (*arrayOp).scatter, "Concat": (*arrayOp).concat, "Split": (*arrayOp).split, "Size": (*arrayOp).size,
+		"Close": (*arrayOp).close,
+	} {
+		// The signatures of the second versions do not say that they are stateful.
+		addVersions(t, "TensorArray"+op, versions, onArray(f), kernel.NoFold)
+	}
+	t.Add("TensorArrayGradWithShape", onArray((*arrayOp).gradient))
+	t.Add("TensorArrayPack", onArray((*arrayOp).pack), kernel.NoFold)
+	t.Add("TensorArrayUnpack", onArray((*arrayOp).unpack), kernel.NoFold)
 }
 
 func newTensorArray(n *kernel.Node) (kernel.Func, error) {
