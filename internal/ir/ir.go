@@ -156,6 +156,8 @@ func (n *Node) IsStateful() bool {
 		return true
 	case n.Def == nil || n.IsVariable():
 		return false
+	case strings.HasPrefix(n.Op, "TensorArray"): // The signatures of the second versions do not say so.
+		return true
 	}
 	return n.Def.GetIsStateful() || slices.ContainsFunc(n.Def.GetInputArg(), (*tfpb.OpDef_ArgDef).GetIsRef)
 }

@@ -28,8 +28,8 @@ def queue(r: Recorder, kind: str, version: str, **attrs: Any) -> list[Any]:
     return [
         enqueue(4, 2), enqueue(0, 3), op("EnqueueMany", components=[np.array([7, 1, 9, 3, 5]), r.floats(5, 2)]), status,
         op("DequeueMany", n=2), op("Dequeue"), op("DequeueMany", n=0), op("DequeueUpTo", n=-1), close, status, close,
-        enqueue(2, 2), op("DequeueMany", n=8), status, op("Dequeue"), op("DequeueUpTo", n=8), status, op("Dequeue"), op("DequeueUpTo", n=1),
-        op("Close", cancel_pending_enqueues=True),
+        enqueue(2, 2), op("DequeueMany", n=8), status, op("Dequeue"), op("DequeueUpTo", n=8),
+        op("DequeueMany", n=8), op("Close", cancel_pending_enqueues=True),
     ]  # fmt: skip
 
 

@@ -62,9 +62,10 @@ def optimizers(r: Recorder) -> None:
         for op in ("ApplyAdam", "ApplyGradientDescent", "ResourceSparseApplyMomentum", "ResourceApplyKerasMomentum"):
             add(op, dtype)
     add("ApplyFtrl", lr_power=-0.3)
-    add("ApplyFtrl", lr=-1.0)
+    for op in ("ApplyFtrl", "SparseApplyFtrl", "ApplyProximalAdagrad", "SparseApplyProximalAdagrad"):
+        add(op, lr=-1.0)
+        add(op, l2=-0.1)
     add("ApplyAdagradDA", l1=0.0)
-    add("ApplyProximalAdagrad", l2=-1.0)
     add("ApplyAdam", grad=r.floats(2, 2))
     add("SparseApplyAdagrad", grad=r.floats(3, 3))
     add("SparseApplyAdagrad", rows=(3, 0, 1))

@@ -133,7 +133,8 @@ const workspace = (maxSlots + 2) * blockSize
 func newOptimizer[T num.Field](n *kernel.Node, r rule[T]) (kernel.Func, error) {
 	l := newLayout(n)
 	fixed := settings[T]{
-		nesterov: n.Bool("use_nesterov"), updateSlots: n.Bool("update_slots"), linearByRate: n.Bool("multiply_linear_by_lr"),
+		sparse: l.indices > 0, nesterov: n.Bool("use_nesterov"),
+		updateSlots: n.Bool("update_slots"), linearByRate: n.Bool("multiply_linear_by_lr"),
 	}
 	return func(c *kernel.Call) (err error) {
 		u := kernel.Local[update[T]](c)

@@ -14,7 +14,7 @@ type settings[T num.Field] struct {
 	beta1, beta2, beta1Power, beta2Power           T
 	l1, l2, l2Shrinkage, signDecay, logBase        T
 	step                                           int64
-	nesterov, updateSlots, linearByRate            bool
+	sparse, nesterov, updateSlots, linearByRate    bool
 }
 
 // field returns the setting that an input of that name holds.

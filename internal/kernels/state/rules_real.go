@@ -17,15 +17,21 @@ func realRules[T num.Float]() map[string]rule[T] {
 		"ProximalGradientDescent": {apply: proximalGradientDescent[T]},
 		"ProximalAdagrad":         {proximalAdagrad[T], checkRegularization[T]},
 		"AdagradDA":               {apply: adagradDA[T]},
-		"Ftrl":                    {ftrl[T], checkRegularization[T]},
-		"FtrlV2":                  {ftrl[T], checkRegularization[T]},
+		"Ftrl":                    {ftrl[T], checkFtrl[T]},
+		"FtrlV2":                  {ftrl[T], checkFtrl[T]},
 	}
 }
 
+// checkFtrl checks only the sparse forms, as TensorFlow does.
+func checkFtrl[T num.Float](s *settings[T]) error {
+	if !s.sparse {
+		return nil
+	}
+	return checkRegularization(s)
+}
+
 func checkRegularization[T num.Float](s *settings[T]) error {
-	switch {
-	case s.rate > 0 || s.rate == 0 && s.linearByRate:
-	default:
+	if usable := s.rate > 0 || s.rate == 0 && s.linearByRate; !usable {
 		return args.Invalid("lr must be positive, but is %v", s.rate)
 	}
 	if s.l1 >= 0 && s.l2 >= 0 && s.l2Shrinkage >= 0 && s.ratePower <= 0 {
