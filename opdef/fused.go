@@ -33,6 +33,9 @@ func fusedSignature(name string) *tfpb.OpDef {
 		spec.Inputs, spec.Attrs = []string{"x: float"}, activation
 	case "_WeftLayerNorm":
 		spec.Inputs, spec.Attrs = []string{"x: float", "gamma: float", "beta: float"}, []string{"epsilon: float = 0"}
+	case "_WeftSetRow":
+		spec.Inputs, spec.Outputs = []string{"x: T", "index: int32", "row: T"}, []string{"output: T"}
+		spec.Attrs = []string{"T: type"}
 	case "_WeftElementwise":
 		spec.Outputs = []string{"outputs: M * float"}
 		spec.Attrs = []string{

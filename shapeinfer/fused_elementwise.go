@@ -3,7 +3,7 @@ package shapeinfer
 import "github.com/weft/weft/tensor"
 
 func fusedVectorRules(r rules) {
-	r.add(Unchanged, "_WeftActivation", "_WeftLayerNorm")
+	r.add(Unchanged, "_WeftActivation", "_WeftLayerNorm", "_WeftSetRow")
 	r.add(depthwiseShape, "_WeftDepthwise")
 	r.add(programShape, "_WeftElementwise")
 }

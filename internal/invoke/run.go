@@ -46,15 +46,19 @@ func (r *Run) Alloc(slot *tensor.Dense, dtype tensor.DType, dims []int) error {
 	if err != nil {
 		return err
 	}
-	if !dtype.IsPlain() || n > 1<<40 {
-		// Pointers cannot live in the arena, and New words the refusal of a huge size.
+	var buf *mem.Buffer
+	switch {
+	case n < 1<<40 && dtype.IsPlain():
+		buf, err = r.Arena.Get(n * dtype.Size())
+	case n < 1<<40 && dtype == tensor.String:
+		buf, err = r.Arena.GetStrings(n)
+	default: // Handles and variants are not worth recycling, and New words the refusal of a huge size.
 		t, err := tensor.New(dtype, dims...)
 		if err == nil {
 			Share(slot, t)
 		}
 		return err
 	}
-	buf, err := r.Arena.Get(n * dtype.Size())
 	if err != nil {
 		return status.Wrapf(err, "tensor %v%v", dtype, tensor.ShapeOf(dims...))
 	}

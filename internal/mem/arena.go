@@ -28,8 +28,9 @@ type Arena struct {
 	// Poison makes Get fill blocks with a NaN pattern, which exposes kernels that leave output unwritten.
 	Poison bool
 
-	free     [classes][]*Buffer
-	nonEmpty [classes / 64]uint64
+	// The classes of plain blocks come first, and then those of blocks of strings.
+	free     [2 * classes][]*Buffer
+	nonEmpty [2 * classes / 64]uint64
 	leases   []*Buffer
 	held     int
 	out      int
@@ -48,7 +49,7 @@ func classOf(size int) int {
 }
 
 func classSize(class uint8) int {
-	if class < 4 {
+	if class %= classes; class < 4 {
 		return (int(class) + 1) * Alignment
 	}
 	return (int(class)%4 + 5) << (class/4 - 1) * Alignment
@@ -56,10 +57,25 @@ func classSize(class uint8) int {
 
 // Get returns a block of at least size bytes, with one reference and arbitrary contents.
 func (a *Arena) Get(size int) (*Buffer, error) {
+	b, err := a.get(size, 0, slack)
+	if a.Poison && err == nil {
+		poison(unsafe.Slice((*byte)(b.Ptr), size))
+	}
+	return b, err
+}
+
+const stringSize = int(unsafe.Sizeof(""))
+
+// GetStrings returns a block of at least n empty strings, with one reference. It is never much larger, because it has
+// to be emptied again.
+func (a *Arena) GetStrings(n int) (*Buffer, error) { return a.get(n*stringSize, classes, 0) }
+
+func (a *Arena) get(size, firstClass, slack int) (*Buffer, error) {
 	class := classOf(size)
 	if class >= classes {
 		return nil, status.Errorf(status.ResourceExhausted, "cannot allocate %d bytes", size)
 	}
+	class += firstClass
 	var b *Buffer
 	if step := bits.TrailingZeros64(a.nonEmpty[class/64] >> (class % 64)); step <= slack {
 		class += step
@@ -77,9 +93,6 @@ func (a *Arena) Get(size int) (*Buffer, error) {
 	}
 	b.refs, b.epoch = 1, a.epoch
 	a.out++
-	if a.Poison {
-		poison(unsafe.Slice((*byte)(b.Ptr), size))
-	}
 	return b, nil
 }
 
@@ -97,9 +110,12 @@ func (a *Arena) grow(class uint8) (*Buffer, error) {
 			return nil, err
 		}
 	}
+	a.held += size
+	if class >= classes {
+		return &Buffer{Ptr: unsafe.Pointer(&make([]string, size/stringSize)[0]), arena: a, class: class}, nil
+	}
 	block := make([]byte, size+Alignment-1)
 	skip := -uintptr(unsafe.Pointer(&block[0])) % Alignment
-	a.held += size
 	return &Buffer{Ptr: unsafe.Pointer(&block[skip]), arena: a, class: class}, nil
 }
 
@@ -133,6 +149,9 @@ func (a *Arena) put(b *Buffer) {
 		b.pins = nil
 		a.leases = append(a.leases, b)
 		return
+	}
+	if b.class >= classes {
+		clear(unsafe.Slice((*string)(b.Ptr), classSize(b.class)/stringSize))
 	}
 	a.free[b.class] = append(a.free[b.class], b)
 	a.nonEmpty[b.class/64] |= 1 << (b.class % 64)

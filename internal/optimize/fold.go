@@ -164,4 +164,5 @@ func (f *folder) evaluate(n *ir.Node) []*tensor.Dense {
 	return values
 }
 
-func isOpaque(dtype tensor.DType) bool { return dtype.Storage() == tensor.Resource }
+// isOpaque reports whether later passes would lose sight of what a constant of this dtype holds.
+func isOpaque(dtype tensor.DType) bool { return !dtype.IsPlain() && dtype != tensor.String }

@@ -6,7 +6,6 @@ import (
 
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/shapeinfer"
-	"github.com/weft/weft/tensor"
 )
 
 // A loop's shapes are relaxed for at most maxRounds, and only in loops nested at most maxLoopDepth deep, since each
@@ -24,7 +23,7 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 	for i := range n.In {
 		in := input(n, i)
 		inputs[i] = in.Fact()
-		opaque = opaque || !in.DType().IsPlain() && in.DType() != tensor.String
+		opaque = opaque || isOpaque(in.DType())
 	}
 	switch {
 	case isIdentity(n):

@@ -33,6 +33,7 @@ func Passes() []Pass {
 		{"fold", "infer shapes from the feeds, compute constants, take known branches and drop no-ops", false, foldAll},
 		{"cse", "compute common subexpressions once", false, eachGraph(eliminateCommon)},
 		{"loops", "drop unused loop variables, and multiply all time steps before a recurrence", false, eachGraph(improveLoops)},
+		{"rows", "collect a loop's results in a tensor, not a list, where their shape is known", true, eachGraph(collectRows)},
 		{"batchnorm", "turn inference batch normalisation into a scale and a shift", false, eachGraph(expandBatchNorm)},
 		{"windows", "move padding and dilation into convolutions and pooling", false, eachGraph(absorbIntoWindows)},
 		{"activations", "recognise GELU, swish and hard swish", true, eachGraph(matchActivations)},

@@ -179,6 +179,17 @@ var cases = []struct {
 				return edges{op.AddV2(s, v[0], op.Const(s, 1)), h, op.Exp(s, v[2])}
 			})[1]
 	}},
+	{"collected rows", "Fill >Less >Softmax >_WeftSetRow >AddV2 >Less While", func(m *model, s *op.Scope) edge {
+		list := op.TensorListReserve(s, m.ints(-1), op.Const(s, 3), tensor.Float32)
+		list = op.While(s, edges{op.Const(s, 1), m.feed(4), list},
+			func(s *op.Scope, v edges) edge { return op.Less(s, v[0], op.Const(s, 2)) },
+			func(s *op.Scope, v edges) edges {
+				next := op.Softmax(s, v[1])
+				set := op.TensorListSetItem(s, v[2], v[0], next)
+				return edges{op.AddV2(s, v[0], op.Const(s, 1)), next, set}
+			})[2]
+		return op.TensorListStack(s, list, m.ints(4), tensor.Float32)
+	}},
 	{"growing loop variable", ">Size >Less >ConcatV2 >Size >Less While Shape Cast", func(m *model, s *op.Scope) edge {
 		grown := op.While(s, edges{m.feed(2)},
 			func(s *op.Scope, v edges) edge { return op.Less(s, op.Size(s, v[0]), op.Const(s, 3)) },

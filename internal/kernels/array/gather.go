@@ -25,7 +25,13 @@ func newGatherV2(n *kernel.Node) (kernel.Func, error) {
 		if err != nil {
 			return err
 		}
-		return Gather(c, 0, c.In(0), c.In(1), axis, batchDims)
+		params := c.In(0)
+		if axis == 0 && batchDims == 0 && params.Rank() > 0 && c.In(1).Rank() == 0 { // One step of a sequence is a view.
+			if row, _ := args.Int(c.In(1), "indices"); uint(row) < uint(params.Dim(0)) {
+				return c.View(0, 0, row*(params.Len()/params.Dim(0)), params.Dims()[1:]...)
+			}
+		}
+		return Gather(c, 0, params, c.In(1), axis, batchDims)
 	}, nil
 }
 

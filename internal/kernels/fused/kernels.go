@@ -12,5 +12,6 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	addVectorOps(t)
 	addProductOps(t)
+	t.Add("_WeftSetRow", table.Plain(setRow))
 	return t
 })
