@@ -25,6 +25,11 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 		inputs[i] = in.Fact()
 		opaque = opaque || isOpaque(in.DType())
 	}
+	if n.Op == "TensorListStack" {
+		if shape, ok := stackedShape(n); ok {
+			return []shapeinfer.Fact{{DType: n.Out[0], Shape: shape}}, nil
+		}
+	}
 	switch {
 	case isIdentity(n):
 		return inputs, nil

@@ -16,13 +16,12 @@ func collectRows(e *editor) {
 		}
 		cond, body := edit(n.Bodies[0]), edit(n.Bodies[1])
 		for i := range n.In {
-			reserve, stack := input(n, i).Node, e.soleUser(n.Output(i))
-			set := body.soleUser(body.Args[i].Output(0))
-			if !e.is(reserve, "TensorListReserve") || !e.is(stack, "TensorListStack") || cond.useCount(cond.Args[i].Output(0)) > 0 ||
-				!body.is(set, "TensorListSetItem") || body.Rets[i] != set.Output(0) || body.useCount(set.Output(0)) > 1 {
+			stack, set := e.soleUser(n.Output(i)), body.soleUser(body.Args[i].Output(0))
+			if !e.is(stack, "TensorListStack") || !body.is(set, "TensorListSetItem") || body.useCount(set.Output(0)) > 1 ||
+				cond.useCount(cond.Args[i].Output(0)) > 0 {
 				continue
 			}
-			shape, ok := stackedShape(reserve, set, stack)
+			shape, ok := stackedShape(stack)
 			if !ok {
 				continue
 			}
@@ -41,8 +40,18 @@ func collectRows(e *editor) {
 	}
 }
 
-// stackedShape returns the shape of a list's stack, if it is the same however many rows the loop sets.
-func stackedShape(reserve, set, stack *ir.Node) (tensor.Shape, bool) {
+// stackedShape returns the shape of the stack of a list that a loop fills, if it is the same however many rows the
+// loop sets.
+func stackedShape(stack *ir.Node) (tensor.Shape, bool) {
+	list := input(stack, 0)
+	if list.Node.Op != ir.While {
+		return tensor.Shape{}, false
+	}
+	body := list.Node.Bodies[1]
+	reserve, set := input(list.Node, list.Index).Node, body.Rets[list.Index].Node
+	if reserve.Op != "TensorListReserve" || set.Op != "TensorListSetItem" || set.In[0].Node != body.Args[list.Index] {
+		return tensor.Shape{}, false
+	}
 	dtype, row := stack.Out[0], set.In[2].Shape()
 	declared, ok := elementShape(input(reserve, 0))
 	asked, alsoOK := elementShape(input(stack, 1))
