@@ -178,6 +178,8 @@ func (j *job) planSlices() {
 		} else if j.m*depth*j.size > j.blockBytes {
 			depth = min(depth, 256) // more rows share each packed panel
 		}
+	} else if j.m >= 2*sharedRows && j.colDims[len(j.colDims)-1].Stride == 1 {
+		depth *= 2 // C is too large to stay in cache between slices, and A is read in longer runs
 	}
 	j.run = j.colDims[len(j.colDims)-1].Size
 	j.segments = 1

@@ -66,7 +66,7 @@ type packing struct {
 	batch  Axis
 }
 
-const packingRows = 32
+const packingRows = 64
 
 func (p *packing) execute(team *par.Team) error {
 	return forEach(team, p.count*ceilDiv(p.k, packingRows), packingRows*p.padded/4, p)
