@@ -30,7 +30,7 @@ var packageOrder = []string{
 	// extension
 	"custom",
 	// execution
-	"session",
+	"internal/eager", "session",
 	// engine
 	"internal/exec", "internal/optimize", "internal/ir", "internal/place",
 	// building
