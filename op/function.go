@@ -46,6 +46,13 @@ func Call(s *Scope, fn *tfpb.FunctionDef, args ...graph.Input) []graph.Tensor {
 	return op.Outputs()
 }
 
+// AddFunction adds a copy of fn to s's graph and, inside a closure, to the graphs around it, for attributes to name.
+func (s *Scope) AddFunction(fn *tfpb.FunctionDef) {
+	if s.Err() == nil {
+		s.failAt("AddFunction", s.addFunction(fn))
+	}
+}
+
 // addFunction adds fn to the graph, and to those of the functions around it.
 func (t *target) addFunction(fn *tfpb.FunctionDef) error {
 	for ; t != nil; t = t.outer {

@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/fnbody"
 	"github.com/weft/weft/internal/topo"
+	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -71,6 +72,8 @@ type builder struct {
 	pending  []sharedBody
 	open     []*fnbody.Body // being expanded, outermost first
 	expanded int            // nodes copied out of functions
+
+	gradients map[string]*tfpb.FunctionDef // derived for SymbolicGradient, by its attributes
 }
 
 // Build returns the module for a request that has passed its Check. A nil placer keeps the requested devices.

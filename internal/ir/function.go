@@ -7,7 +7,9 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/weft/weft/grad"
 	"github.com/weft/weft/internal/fnbody"
+	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -163,12 +165,31 @@ func (b *builder) inlineBody(g *Graph, n *Node, body *fnbody.Body) error {
 	return err
 }
 
+// inlineGradient calls the gradient that the library gives a function, and otherwise derives one.
 func (b *builder) inlineGradient(g *Graph, n *Node) error {
 	f := n.Attrs.Func("f")
 	if name := b.snapshot.Library.Gradient(f.GetName()); name != "" {
 		return b.inline(g, n, &tfpb.NameAttrList{Name: name, Attr: f.GetAttr()})
 	}
-	return status.Errorf(status.Unimplemented, "function %q has no gradient function", f.GetName())
+	in := baseTypes(n.InTypes())
+	key := opdef.Key(opdef.Attrs{"f": n.Attrs["f"], "Tin": n.Attrs["Tin"], "Tout": n.Attrs["Tout"]})
+	fn := b.gradients[key]
+	if fn == nil {
+		extended := *b.snapshot
+		var err error
+		if fn, extended.Library, err = grad.Function(b.ctx, b.snapshot.Library, f, in, n.Out); err != nil {
+			return err
+		}
+		if b.gradients == nil {
+			b.gradients = map[string]*tfpb.FunctionDef{}
+		}
+		b.snapshot, b.gradients[key] = &extended, fn
+	}
+	body, err := b.instantiateDef(fn, nil, in, results(n.Out))
+	if err != nil {
+		return err
+	}
+	return b.inlineBody(g, n, body)
 }
 
 // nest gives n a body of its own for each function.
