@@ -175,7 +175,8 @@ func (r *Reader) readEntry(ctx context.Context, header *tfpb.BundleHeaderProto, 
 	}
 	offset, size := entry.GetOffset(), entry.GetSize()
 	if offset < 0 || size < 0 || size > file.size-offset {
-		return nil, file.explain(name, damaged("the file has %d bytes, too few for %d at offset %d", file.size, size, offset))
+		return nil, file.explain(name, damaged("the file has %d bytes, too few for %d at offset %d",
+			file.size, size, offset))
 	}
 	d := &decoder{ctx: ctx, r: io.NewSectionReader(file, offset, size), left: size, order: byteOrder(header)}
 	if !dtype.IsPlain() {

@@ -191,7 +191,8 @@ func TestFailedWriteLeavesTheOldCheckpoint(t *testing.T) {
 func TestLatest(t *testing.T) {
 	dir := files.Dir(t.TempDir())
 	must(t, checkpoint.Write(t.Context(), dir, "run/m-7", nil))
-	for stated, want := range map[string]string{"m-7": "run/m-7", "/trainer/m-7": "run/m-7", "/trainer/m-8": "/trainer/m-8"} {
+	for stated, want := range map[string]string{"m-7": "run/m-7", "/trainer/m-7": "run/m-7",
+		"/trainer/m-8": "/trainer/m-8"} {
 		must(t, checkpoint.WriteState(dir, "run", &tfpb.CheckpointState{ModelCheckpointPath: stated}))
 		if got, err := checkpoint.Latest(dir, "run"); err != nil || got != want {
 			t.Errorf("%s: got %q, %v, want %q", stated, got, err, want)

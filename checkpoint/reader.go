@@ -164,7 +164,8 @@ func (t *stored) read(ctx context.Context, box Slice) (*tensor.Dense, error) {
 		return nil, err
 	}
 	if !slices.Equal(box.sizes(), t.dims) {
-		return nil, status.Errorf(status.InvalidArgument, "it has shape %v, but the slice is of one with shape %v", t.dims, box.sizes())
+		return nil, status.Errorf(status.InvalidArgument, "it has shape %v, but the slice is of one with shape %v",
+			t.dims, box.sizes())
 	}
 	var needed []part
 	missing := box.count()

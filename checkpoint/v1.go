@@ -25,7 +25,8 @@ func (r *Reader) listV1() error {
 		return err
 	}
 	if len(names) == 0 {
-		return status.Errorf(status.NotFound, "there is no file %s, and none that matches the name itself", indexName(r.prefix))
+		return status.Errorf(status.NotFound, "there is no file %s, and none that matches the name itself",
+			indexName(r.prefix))
 	}
 	for _, name := range names {
 		if at := max(strings.LastIndex(name, ".index"), strings.LastIndex(name, ".data-")); at > 0 {
@@ -146,7 +147,8 @@ func (w *v1Writer) add(ctx context.Context, name string, box Slice, t *tensor.De
 	meta.Slice = append(meta.Slice, box.proto())
 	elements := t.ListProto()
 	elements.Dtype, elements.TensorShape = 0, nil
-	w.records[key], err = proto.Marshal(&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Name: name, Slice: box.proto(), Data: elements}})
+	w.records[key], err = proto.Marshal(&tfpb.SavedTensorSlices{Data: &tfpb.SavedSlice{Name: name, Slice: box.proto(),
+		Data: elements}})
 	if len(w.records[key]) > math.MaxInt32 {
 		return status.Errorf(status.InvalidArgument, "a version 1 checkpoint cannot hold a slice of over 2 GB")
 	}

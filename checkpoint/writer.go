@@ -68,7 +68,8 @@ func (w *Writer) AddSlice(ctx context.Context, name string, box Slice, t *tensor
 
 func (w *Writer) add(ctx context.Context, name string, box Slice, t *tensor.Dense) error {
 	if !isTensorName(name) || t == nil {
-		return status.Errorf(status.InvalidArgument, "it needs a value, and a name that is not empty and does not start with NUL")
+		return status.Errorf(status.InvalidArgument,
+			"it needs a value, and a name that is not empty and does not start with NUL")
 	}
 	if len(box) == 0 {
 		box = whole(t.Dims())
@@ -77,7 +78,8 @@ func (w *Writer) add(ctx context.Context, name string, box Slice, t *tensor.Dens
 		return err
 	}
 	if !slices.Equal(box.Dims(), t.Dims()) {
-		return status.Errorf(status.InvalidArgument, "the slice has shape %v, but its value has shape %v", box.Dims(), t.Dims())
+		return status.Errorf(status.InvalidArgument, "the slice has shape %v, but its value has shape %v",
+			box.Dims(), t.Dims())
 	}
 	return w.format.add(ctx, name, box, t)
 }

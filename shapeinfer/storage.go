@@ -9,6 +9,7 @@ func storageRules(r rules) {
 	r.add(saveShape, "Save", "SaveSlices", "SaveV2")
 	r.add(restoreShape, "Restore", "RestoreSlice", "RestoreV2")
 	r.add(func(c *Context) { c.WithRank(0, 1); c.Scalars(1) }, "MergeV2Checkpoints")
+	r.add(func(c *Context) { c.SetDims(0, c.Int("num_rows"), c.Int("num_cols")) }, "LoadAndRemapMatrix")
 	r.add(fileScalarsShape, "ShardedFilename", "ShardedFilespec", "ReadFile", "WriteFile")
 	r.add(func(c *Context) { c.MaxRank(0, 1); c.SetDims(0, -1) }, "MatchingFiles")
 }

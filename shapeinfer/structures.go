@@ -5,8 +5,9 @@ import "github.com/weft/weft/tensor"
 func structuresRules(r rules) {
 	listRules(r)
 	tensorArrayRules(r)
+	readerRules(r)
 	r.add(scalarOutputs, "EmptyTensorMap", "TensorMapSize", "TensorMapInsert", "TensorMapErase", "TensorMapHasKey",
-		"OptionalNone", "OptionalHasValue")
+		"OptionalNone", "OptionalHasValue", "CompositeTensorVariantFromComponents")
 	r.add(optionalFromValueShape, "OptionalFromValue")
 	r.add(optionalGetValueShape, "OptionalGetValue")
 
@@ -21,9 +22,11 @@ func structuresRules(r rules) {
 	r.add(mutableTableShape, "MutableHashTableV2", "MutableHashTableOfTensorsV2", "MutableDenseHashTableV2",
 		"AnonymousMutableHashTable", "AnonymousMutableHashTableOfTensors", "AnonymousMutableDenseHashTable")
 	r.add(tableFindShape, "LookupTableFindV2")
-	r.add(func(c *Context) { c.Scalars(0, 1); c.SetDims(0, c.Int("num_new_vocab")); c.SetDims(1) }, "GenerateVocabRemapping")
+	r.add(func(c *Context) { c.Scalars(0, 1); c.SetDims(0, c.Int("num_new_vocab")); c.SetDims(1) },
+		"GenerateVocabRemapping")
 	r.add(func(c *Context) { c.SetDims(0, -1) }, "LookupTableExport")
-	r.add(func(c *Context) { c.Merge(tensor.ShapeOf(c.WithRank(1, 1)...), c.In(2)) }, "InitializeTable", "InitializeTableV2")
+	r.add(func(c *Context) { c.Merge(tensor.ShapeOf(c.WithRank(1, 1)...), c.In(2)) }, "InitializeTable",
+		"InitializeTableV2")
 	r.add(func(c *Context) { c.Scalars(1) }, "InitializeTableFromTextFile", "InitializeTableFromTextFileV2")
 
 	r.add(scalarOutputs, "FIFOQueueV2", "PaddingFIFOQueueV2", "PriorityQueueV2", "RandomShuffleQueueV2", "QueueSize",
@@ -34,6 +37,17 @@ func structuresRules(r rules) {
 	r.add(func(c *Context) { c.Scalars(1) }, "AccumulatorSetGlobalStep", "AccumulatorApplyGradient",
 		"AccumulatorTakeGradient", "ResourceAccumulatorSetGlobalStep", "ResourceAccumulatorApplyGradient",
 		"ResourceAccumulatorTakeGradient", "SparseAccumulatorApplyGradient", "SparseAccumulatorTakeGradient")
+}
+
+func readerRules(r rules) {
+	for _, kind := range []string{"Identity", "WholeFile", "TextLine", "FixedLengthRecord", "TFRecord"} {
+		r.add(func(c *Context) { c.SetDims(0, 2) }, kind+"Reader")
+		r.add(scalarOutputs, kind+"ReaderV2")
+	}
+	for _, op := range []string{"Read", "NumRecordsProduced", "NumWorkUnitsCompleted", "SerializeState"} {
+		r.add(scalarOutputs, "Reader"+op, "Reader"+op+"V2")
+	}
+	r.add(func(c *Context) { c.Scalars(2); c.SetDims(0, -1); c.SetDims(1, -1) }, "ReaderReadUpTo", "ReaderReadUpToV2")
 }
 
 func optionalFromValueShape(c *Context) {
@@ -65,7 +79,8 @@ func mutableTableShape(c *Context) {
 		value = c.Shape("value_shape")
 	}
 	c.SetDims(0)
-	c.SetHandle(0, tensor.Spec{DType: c.Type("key_dtype"), Shape: key}, tensor.Spec{DType: c.Type("value_dtype"), Shape: value})
+	c.SetHandle(0, tensor.Spec{DType: c.Type("key_dtype"), Shape: key},
+		tensor.Spec{DType: c.Type("value_dtype"), Shape: value})
 }
 
 func tableFindShape(c *Context) {
@@ -75,7 +90,8 @@ func tableFindShape(c *Context) {
 	}
 	key, value := held[0], held[1]
 	if key.DType != c.Type("Tin") || value.DType != c.Type("Tout") {
-		c.Failf("the table takes %v to %v, but the op is for %v to %v", key.DType, value.DType, c.Type("Tin"), c.Type("Tout"))
+		c.Failf("the table takes %v to %v, but the op is for %v to %v",
+			key.DType, value.DType, c.Type("Tin"), c.Type("Tout"))
 	}
 	if dims, ok := c.MinRank(1, max(key.Shape.Rank(), 0)); ok && key.Shape.Rank() >= 0 {
 		c.Set(0, joinShapes(tensor.ShapeOf(dims[:len(dims)-key.Shape.Rank()]...), value.Shape))

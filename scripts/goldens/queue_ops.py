@@ -40,7 +40,9 @@ def shapeless(r: Recorder) -> list[Any]:
         raw.QueueEnqueueV2(handle=handle, components=[1]),
         raw.QueueDequeueManyV2(handle=handle, n=1, component_types=[tf.float32]),
         raw.QueueSizeV2(handle=raw.FIFOQueueV2(component_types=[tf.int32], shared_name="q")),
-        raw.QueueDequeueV2(handle=raw.FIFOQueueV2(component_types=[tf.float32], shared_name="q"), component_types=[tf.float32]),
+        raw.QueueDequeueV2(
+            handle=raw.FIFOQueueV2(component_types=[tf.float32], shared_name="q"), component_types=[tf.float32]
+        ),
     ]
 
 
@@ -109,14 +111,21 @@ def sparse_accumulator(r: Recorder, shape: Any, known: bool) -> list[Any]:
             gradient_shape=[4, 2] if known else tf.constant([], tf.int64), has_known_shape=known,
         )  # fmt: skip
 
-    return [apply(0, 2), apply(2, 3), apply(4), raw.SparseAccumulatorTakeGradient(handle=handle, num_required=2, dtype=tf.float32)]
+    return [
+        apply(0, 2),
+        apply(2, 3),
+        apply(4),
+        raw.SparseAccumulatorTakeGradient(handle=handle, num_required=2, dtype=tf.float32),
+    ]
 
 
 def record(r: Recorder) -> None:
     for version in ("", "V2"):
         for kind in ("FIFOQueue", "PaddingFIFOQueue", "PriorityQueue"):
             r.graph(kind, partial(queue, r, kind, version))
-        r.graph("RandomShuffleQueue", partial(queue, r, "RandomShuffleQueue", version, seed=3, seed2=4, min_after_dequeue=2))
+        r.graph(
+            "RandomShuffleQueue", partial(queue, r, "RandomShuffleQueue", version, seed=3, seed2=4, min_after_dequeue=2)
+        )
     r.graph("FIFOQueue", partial(shapeless, r))
     r.graph("Stage", partial(stage, r))
     for kind in ("Map", "OrderedMap"):

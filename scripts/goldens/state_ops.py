@@ -135,7 +135,11 @@ def record(r: Recorder) -> None:
 
     def count(resource: bool) -> list[Any]:
         v = Variable("v", np.array(1, np.int64), resource)
-        step = raw.ResourceCountUpTo(resource=v.handle, limit=3, T=tf.int64) if resource else raw.CountUpTo(ref=v.handle, limit=3)
+        step = (
+            raw.ResourceCountUpTo(resource=v.handle, limit=3, T=tf.int64)
+            if resource
+            else raw.CountUpTo(ref=v.handle, limit=3)
+        )
         return [v.init, step, step, step, v.read]
 
     def mutex() -> list[Any]:

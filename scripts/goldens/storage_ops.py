@@ -22,7 +22,13 @@ def save(prefix: str, *entries: tuple[str, str, Any]) -> Any:
 
 
 def bundle(r: Recorder) -> list[Any]:
-    values = [r.floats(2, 3), np.array(["", "ab", "c" * 200], object), np.array(True), r.floats(0, 2), r.floats(2, dtype=np.complex64)]
+    values = [
+        r.floats(2, 3),
+        np.array(["", "ab", "c" * 200], object),
+        np.array(True),
+        r.floats(0, 2),
+        r.floats(2, dtype=np.complex64),
+    ]
     return [
         restore("0", tf.float32),
         save("m", *((str(i), "", v) for i, v in enumerate(values))),
@@ -57,20 +63,41 @@ def version1(r: Recorder) -> list[Any]:
 
 def foreign(r: Recorder, sliced: bool) -> list[Any]:
     """Replays the files that TensorFlow wrote, and restores from them."""
-    rows = [("w", "300 2 0,299:-", np.arange(598, dtype=np.int16).reshape(299, 2) % 2), ("w", "300 2 299,1:-", r.ints(0, 9, 1, 2, dtype=np.int16))]
+    rows = [
+        ("w", "300 2 0,299:-", np.arange(598, dtype=np.int16).reshape(299, 2) % 2),
+        ("w", "300 2 299,1:-", r.ints(0, 9, 1, 2, dtype=np.int16)),
+    ]
     with tempfile.TemporaryDirectory() as folder, tf.Graph().as_default(), tf.compat.v1.Session() as session:
         if sliced:
             names, boxes, values = zip(*rows)
-            session.run(raw.SaveSlices(filename=f"{folder}/m", tensor_names=names, shapes_and_slices=boxes, data=list(values)))
+            session.run(
+                raw.SaveSlices(filename=f"{folder}/m", tensor_names=names, shapes_and_slices=boxes, data=list(values))
+            )
         else:
-            items = raw.TensorListResize(input_handle=raw.TensorListFromTensor(tensor=r.floats(2, 2), element_shape=[-1]), size=3)
+            items = raw.TensorListResize(
+                input_handle=raw.TensorListFromTensor(tensor=r.floats(2, 2), element_shape=[-1]), size=3
+            )
             session.run(save(f"{folder}/m", *rows, ("list", "", items)))
         written = {path.name: path.read_bytes() for path in sorted(Path(folder).iterdir())}
-    steps = [[raw.WriteFile(filename=name, contents=data) for name, data in written.items()], restore("w", tf.int16, "300 2 297,3:-", "./m")]
+    steps = [
+        [raw.WriteFile(filename=name, contents=data) for name, data in written.items()],
+        restore("w", tf.int16, "300 2 297,3:-", "./m"),
+    ]
     if not sliced:
         [items] = restore("list", tf.variant)
         steps += [raw.TensorListStack(input_handle=items, element_shape=-1, element_dtype=tf.float32)]
     return steps
+
+
+def remap(r: Recorder) -> list[Any]:
+    def load(rows: list[int], columns: list[int], fresh: int) -> Any:
+        return raw.LoadAndRemapMatrix(
+            ckpt_path="m", old_tensor_name="w", row_remapping=rows, col_remapping=tf.constant(columns, tf.int64),
+            initializing_values=r.floats(fresh), num_rows=len(rows), num_cols=len(columns) or 2,
+        )  # fmt: skip
+
+    loads = [load([2, -1, 0], [], 2), load([1, -1], [1, -1, 0], 4), load([1, -1], [], 1), load([1, 1], [], 0)]
+    return [save("m", ("w", "", r.floats(3, 2))), *loads]
 
 
 def plain_files() -> list[Any]:
@@ -87,6 +114,7 @@ def record(r: Recorder) -> None:
     r.graph("Save", partial(version1, r))
     for sliced in (False, True):
         r.graph("RestoreV2", partial(foreign, r, sliced))
+    r.graph("LoadAndRemapMatrix", partial(remap, r))
     r.graph("ReadFile", plain_files)
     r.op("ShardedFilename", basename="m", shard=3, num_shards=12)
     r.op("ShardedFilespec", basename="m", num_shards=123456)

@@ -33,7 +33,15 @@ def lists(r: Recorder) -> None:
         rest, last = raw.TensorListPopBack(input_handle=a, element_shape=-1, **FLOAT)
         resized = raw.TensorListResize(input_handle=raw.TensorListResize(input_handle=a, size=1), size=3)
         return [
-            [stack(put(a, 1, 2)), stack(a), get(a, 2), stack(rest), last, stack(resized), stack(put(a, 20, 2, grow=True))],
+            [
+                stack(put(a, 1, 2)),
+                stack(a),
+                get(a, 2),
+                stack(rest),
+                last,
+                stack(resized),
+                stack(put(a, 20, 2, grow=True)),
+            ],
             [raw.TensorListLength(input_handle=a), raw.TensorListElementShape(input_handle=a, shape_type=tf.int64)],
             raw.TensorListGather(input_handle=resized, indices=[2, 0, 0], element_shape=-1, **FLOAT),
             stack(tf.add_n([a, resized, tf.zeros_like(a)])),
@@ -41,7 +49,12 @@ def lists(r: Recorder) -> None:
 
     def unset() -> list[Any]:
         a = put(reserve(3), 1, 2)
-        return [get(a, 0), stack(a), stack(reserve(2, [-1, 1]), [2, -1]), raw.TensorListElementShape(input_handle=a, shape_type=tf.int32)]
+        return [
+            get(a, 0),
+            stack(a),
+            stack(reserve(2, [-1, 1]), [2, -1]),
+            raw.TensorListElementShape(input_handle=a, shape_type=tf.int32),
+        ]
 
     def refusals() -> list[Any]:
         empty = raw.EmptyTensorList(element_shape=[-1], max_num_elements=1, **FLOAT)
@@ -63,7 +76,9 @@ def lists(r: Recorder) -> None:
 
     def concats() -> list[Any]:
         def concat(handle: tf.Tensor, leading: list[int]) -> Any:
-            return raw.TensorListConcatV2(input_handle=handle, element_shape=-1, leading_dims=tf.constant(leading, tf.int64), **FLOAT)
+            return raw.TensorListConcatV2(
+                input_handle=handle, element_shape=-1, leading_dims=tf.constant(leading, tf.int64), **FLOAT
+            )
 
         def split(*lengths: int) -> tf.Tensor:
             return raw.TensorListSplit(tensor=r.feed(r.floats(4, 2)), element_shape=[-1, 2], lengths=lengths)
@@ -118,6 +133,15 @@ def optionals(r: Recorder) -> list[Any]:
     ]  # fmt: skip
 
 
+def composites(r: Recorder) -> list[Any]:
+    ragged, sparse = b"\x0a\x02\x08\x03", b"\x0a\x02\x08\x01"
+    encoded = raw.CompositeTensorVariantFromComponents(components=[r.feed(r.floats(2)), "a"], metadata=ragged)
+    return [
+        raw.CompositeTensorVariantToComponents(encoded=encoded, metadata=metadata, Tcomponents=[tf.float32, second])
+        for metadata, second in ((ragged, tf.string), (sparse, tf.string), (ragged, tf.int32))
+    ]
+
+
 def tensor_arrays(r: Recorder, version: str) -> list[Any]:
     def op(name: str, **arguments: Any) -> Any:
         return getattr(raw, f"TensorArray{name}{version}")(**arguments)
@@ -164,13 +188,19 @@ def stacks(r: Recorder, version: str) -> list[Any]:
                 done.append(getattr(raw, f"Stack{name}{version}")(handle=handle, **extra))
         return done
 
-    return [chain("Push", "Push", "Pop", "Pop", "Close"), chain("Pop"), chain("Push", "Push", "Push", "Pop"), chain("Close", "Push", "Pop")]
+    return [
+        chain("Push", "Push", "Pop", "Pop", "Close"),
+        chain("Pop"),
+        chain("Push", "Push", "Push", "Pop"),
+        chain("Close", "Push", "Pop"),
+    ]
 
 
 def record(r: Recorder) -> None:
     lists(r)
     r.graph("TensorMap", partial(maps, r))
     r.graph("Optional", partial(optionals, r))
+    r.graph("CompositeTensorVariant", partial(composites, r))
     for version in ("V2", "V3"):
         r.graph(f"TensorArray{version}", partial(old_graph, partial(tensor_arrays, r, version)))
     for version in ("", "V2"):
@@ -178,7 +208,7 @@ def record(r: Recorder) -> None:
 
 
 def old_graph(build: Any) -> list[Any]:
-    """Builds under the last graph version that allowed the second generation of tensor arrays."""
+    """Builds under the last graph version that allowed the older readers and tensor arrays."""
     versions = tf.compat.v1.get_default_graph().graph_def_versions
     versions.producer = 25
     tf.import_graph_def(tf.compat.v1.GraphDef(versions=versions))

@@ -78,15 +78,25 @@ def dense(r: Recorder, keys: np.ndarray) -> list[Any]:
 def anonymous(r: Recorder, op: str, **attrs: Any) -> list[Any]:
     t = Table(r, op, tf.int32, tf.float32, **attrs)
     shape = attrs.get("value_shape", [])
-    with tf.control_dependencies([t.op("LookupTableInsert" if "Mutable" in op else "InitializeTable", keys=[4], values=r.floats(1, *shape))]):
+    with tf.control_dependencies(
+        [t.op("LookupTableInsert" if "Mutable" in op else "InitializeTable", keys=[4], values=r.floats(1, *shape))]
+    ):
         find = t.find([4, 5], r.floats(*shape))
     return [find, t.op("LookupTableSize")]
 
 
-def text(r: Recorder, op: str, contents: str, key: tf.DType, value: tf.DType, keys: list[Any], **attrs: Any) -> list[Any]:
+def text(
+    r: Recorder, op: str, contents: str, key: tf.DType, value: tf.DType, keys: list[Any], **attrs: Any
+) -> list[Any]:
     t = Table(r, op, key, value)
     fill = t.op("InitializeTableFromTextFile", filename="words", **attrs)
-    return [fill, raw.WriteFile(filename="words", contents=contents), fill, fill, t.find(keys, "?" if value == tf.string else -1)]
+    return [
+        fill,
+        raw.WriteFile(filename="words", contents=contents),
+        fill,
+        fill,
+        t.find(keys, "?" if value == tf.string else -1),
+    ]
 
 
 def remapping() -> list[Any]:
@@ -114,7 +124,9 @@ def record(r: Recorder) -> None:
     ):
         r.graph(op, partial(anonymous, r, op, **attrs))
 
-    def add(contents: str, key: tf.DType, value: tf.DType, keys: list[Any], op: str = "HashTableV2", **attrs: Any) -> None:
+    def add(
+        contents: str, key: tf.DType, value: tf.DType, keys: list[Any], op: str = "HashTableV2", **attrs: Any
+    ) -> None:
         r.graph("InitializeTableFromTextFile", partial(text, r, op, contents, key, value, keys, **attrs))
 
     lines = {"key_index": -2, "value_index": -1}

@@ -92,7 +92,8 @@ func (o optimizer) prepare(t testing.TB, dtype tensor.DType, n int) (*session.Se
 	var inits []*graph.Operation
 	for seed := range uint64(3) {
 		v := op.VarHandleOp(s, dtype, tensor.ShapeOf(n))
-		vars, inits = append(vars, v), append(inits, op.AssignVariableOp(s, v, op.Cast(s, op.Const(s, randoms(seed, n)), dtype)))
+		vars, inits = append(vars, v), append(inits,
+			op.AssignVariableOp(s, v, op.Cast(s, op.Const(s, randoms(seed, n)), dtype)))
 	}
 	update := o.build(s, vars, op.Cast(s, op.Const(s, randoms(3, n)), dtype), func(x float32) graph.Tensor {
 		return op.Cast(s, op.Const(s, x), dtype)

@@ -68,7 +68,8 @@ func newVarHandles(n *kernel.Node) (kernel.Func, error) {
 		}
 	}
 	for o := range handles {
-		handles[o] = tensor.Scalar(variableHandle(n, containers[o], names[o], tensor.Spec{DType: dtypes[o], Shape: shapes[o]}))
+		handles[o] = tensor.Scalar(variableHandle(n, containers[o], names[o],
+			tensor.Spec{DType: dtypes[o], Shape: shapes[o]}))
 	}
 	return func(c *kernel.Call) error {
 		for o, handle := range handles {
@@ -159,7 +160,8 @@ func newDestroyTemporaryVariable(n *kernel.Node) (kernel.Func, error) {
 			return err
 		}
 		if h.Name != name || h.Container != invoke.StepContainer {
-			return status.Errorf(status.NotFound, "the input is the variable %q, not the temporary variable %q", h.Name, name)
+			return status.Errorf(status.NotFound, "the input is the variable %q, not the temporary variable %q",
+				h.Name, name)
 		}
 		c.Delete(h)
 		value, err := read(c, 0, dtype)

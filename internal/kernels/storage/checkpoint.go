@@ -77,7 +77,8 @@ func newRestore(n *kernel.Node) (kernel.Func, error) {
 		defer r.Close()
 		for i, name := range names {
 			if spec, ok := r.Spec(name); ok && spec.DType != dtypes[i] {
-				return args.Invalid("tensor %q of checkpoint %s is of dtype %v, but the op is for %v", name, prefix, spec.DType, dtypes[i])
+				return args.Invalid("tensor %q of checkpoint %s is of dtype %v, but the op is for %v",
+					name, prefix, spec.DType, dtypes[i])
 			}
 		}
 		const readNanoseconds = 100_000

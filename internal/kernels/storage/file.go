@@ -68,5 +68,6 @@ func shardedName(c *kernel.Call) error {
 	if c.NumIn() == 3 {
 		shard = fmt.Sprintf("%05d", kernel.In[int32](c, 1)[0])
 	}
-	return kernel.SetScalar(c, 0, fmt.Sprintf("%s-%s-of-%05d", kernel.In[string](c, 0)[0], shard, kernel.In[int32](c, c.NumIn()-1)[0]))
+	return kernel.SetScalar(c, 0, fmt.Sprintf("%s-%s-of-%05d",
+		kernel.In[string](c, 0)[0], shard, kernel.In[int32](c, c.NumIn()-1)[0]))
 }

@@ -21,6 +21,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 		t.Add(op, newRestore)
 	}
 	t.Add("MergeV2Checkpoints", newMerge)
+	t.Add("LoadAndRemapMatrix", newLoadAndRemap)
 	t.Add("ShardedFilename", table.Plain(shardedName))
 	t.Add("ShardedFilespec", table.Plain(shardedName))
 	t.Add("ReadFile", onFile(readFile), kernel.NoFold)

@@ -35,7 +35,8 @@ func TestOpsReachOnlyWhatTheSessionAllows(t *testing.T) {
 		}
 		defer sess.Close()
 		for _, target := range targets {
-			if _, err := sess.Run(t.Context(), nil, nil, session.Targets(target)); !errors.Is(err, status.PermissionDenied) {
+			if _, err := sess.Run(t.Context(), nil, nil, session.Targets(target)); !errors.Is(err,
+				status.PermissionDenied) {
 				t.Errorf("%s in %v: got %v, want PermissionDenied", target.Type(), system, err)
 			}
 		}

@@ -66,7 +66,8 @@ func newAccumulator(n *kernel.Node) (kernel.Func, error) {
 
 func (a *accumulator) checkForm(dtype tensor.DType, sparse bool) error {
 	if dtype != a.dtype || sparse != a.sparse {
-		return args.Invalid("the accumulator holds %v (sparse: %t), but the op is for %v (sparse: %t)", a.dtype, a.sparse, dtype, sparse)
+		return args.Invalid("the accumulator holds %v (sparse: %t), but the op is for %v (sparse: %t)",
+			a.dtype, a.sparse, dtype, sparse)
 	}
 	return nil
 }
@@ -117,7 +118,8 @@ func newSparseApplyGradient(n *kernel.Node) (kernel.Func, error) {
 			return err
 		}
 		if grad.Rank() == 0 || grad.Dim(0) != len(rows) || !dropFirst(a.shape).Accepts(grad.Dims()[1:]) {
-			return args.Invalid("the values must be %d rows of a tensor of shape %v, but have shape %v", len(rows), a.shape, grad.Shape())
+			return args.Invalid("the values must be %d rows of a tensor of shape %v, but have shape %v",
+				len(rows), a.shape, grad.Shape())
 		}
 		if size := a.shape.Dim(0); size > 0 && len(rows) > 0 && int(slices.Max(rows)) >= size {
 			return args.Invalid("the gradient has row %d, but the accumulator has shape %v", slices.Max(rows), a.shape)

@@ -136,7 +136,8 @@ func (b *barrier) take(c *kernel.Call, count int, someWillDo bool) error {
 		return err
 	}
 	if ready := b.ready.Len(); ready < count && (!someWillDo || ready == 0) {
-		return status.Errorf(status.OutOfRange, "the barrier is closed, and has %d of the %d elements asked for", ready, count)
+		return status.Errorf(status.OutOfRange, "the barrier is closed, and has %d of the %d elements asked for",
+			ready, count)
 	}
 	taken := make([]tuple, min(count, b.ready.Len()))
 	for i := range taken {

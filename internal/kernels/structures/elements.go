@@ -101,9 +101,12 @@ func dropFirst(s tensor.Shape) tensor.Shape {
 }
 
 // commonDims returns the sizes that all items have and that shape accepts. With no items, shape must be known.
-func commonDims(shape tensor.Shape, items iter.Seq2[int, variant.Item]) ([]int, error) {
+func commonDims(c *kernel.Call, shape tensor.Shape, items iter.Seq2[int, variant.Item]) ([]int, error) {
 	var first variant.Item
 	for i, it := range items {
+		if err := poll(c, i); err != nil {
+			return nil, err
+		}
 		switch {
 		case !first.IsSet() && shape.Accepts(it.Dims):
 			first = it
@@ -124,7 +127,7 @@ func commonDims(shape tensor.Shape, items iter.Seq2[int, variant.Item]) ([]int, 
 
 // stackItems makes output o hold n rows: the items at their indices, and zeros elsewhere.
 func stackItems(c *kernel.Call, o, n int, shape tensor.Shape, items iter.Seq2[int, variant.Item]) error {
-	dims, err := commonDims(shape, items)
+	dims, err := commonDims(c, shape, items)
 	if err != nil {
 		return err
 	}
@@ -165,7 +168,8 @@ func rowsAt(c *kernel.Call, values, indices int) (*tensor.Dense, []int32, error)
 		return nil, nil, err
 	}
 	if in := c.In(values); in.Rank() == 0 || in.Dim(0) != c.In(indices).Len() {
-		return nil, nil, args.Invalid("there are %d indices, but the values have shape %v", c.In(indices).Len(), in.Shape())
+		return nil, nil, args.Invalid("there are %d indices, but the values have shape %v",
+			c.In(indices).Len(), in.Shape())
 	}
 	rows, err := c.Keep(c.In(values))
 	return rows, kernel.In[int32](c, indices), err

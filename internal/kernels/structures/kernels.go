@@ -13,6 +13,8 @@ import (
 var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	t.Where("T", tensor.Variant).Add("AddN", table.Plain(addVariants))
+	t.Add("CompositeTensorVariantFromComponents", newCompositeFromComponents)
+	t.Add("CompositeTensorVariantToComponents", newCompositeToComponents)
 	addLists(t)
 	addMaps(t)
 	addOptionals(t)
@@ -20,6 +22,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 	addStacks(t)
 	addTables(t)
 	addQueues(t)
+	addReaders(t)
 	addBarriers(t)
 	addStages(t)
 	addAccumulators(t)

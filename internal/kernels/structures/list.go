@@ -174,7 +174,7 @@ func (o *listOp) get(c *kernel.Call) error {
 	}
 	dims := shape.Dims()
 	if !shape.IsKnown() {
-		if dims, err = commonDims(shape, l.All()); err != nil {
+		if dims, err = commonDims(c, shape, l.All()); err != nil {
 			return err
 		}
 	}

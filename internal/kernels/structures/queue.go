@@ -61,7 +61,8 @@ func newQueue(n *kernel.Node) (kernel.Func, error) {
 		return nil, err
 	}
 	if n.Has("min_after_dequeue") && (spec.reserve < 0 || spec.reserve >= spec.capacity) {
-		return nil, args.Invalid("min_after_dequeue must be in [0, %d), the capacity, but is %d", spec.capacity, spec.reserve)
+		return nil, args.Invalid("min_after_dequeue must be in [0, %d), the capacity, but is %d",
+			spec.capacity, spec.reserve)
 	}
 	if spec.kind == "PriorityQueue" {
 		if spec.dtypes = slices.Insert(spec.dtypes, 0, tensor.Int64); len(spec.shapes) > 0 {
@@ -181,7 +182,8 @@ func (q *queue) take(c *kernel.Call, n int, someWillDo bool) (taken []tuple, err
 			}
 			left := q.tuples.Len()
 			if q.closed && len(taken)+left < n && (!someWillDo || len(taken)+left == 0) {
-				return status.Errorf(status.OutOfRange, "the queue is closed, and has %d of the %d elements asked for", len(taken)+left, n)
+				return status.Errorf(status.OutOfRange, "the queue is closed, and has %d of the %d elements asked for",
+					len(taken)+left, n)
 			}
 			if left == 0 {
 				break

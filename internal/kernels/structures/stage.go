@@ -83,7 +83,8 @@ func (s *stage) len() int { return len(s.queued) + len(s.complete) }
 func (s *stage) admit(c *kernel.Call, t tuple) error {
 	bytes := tupleSize(t)
 	if s.byteLimit > 0 && bytes > s.byteLimit {
-		return status.Errorf(status.ResourceExhausted, "the tuple has %d bytes, but memory_limit is %d", bytes, s.byteLimit)
+		return status.Errorf(status.ResourceExhausted, "the tuple has %d bytes, but memory_limit is %d",
+			bytes, s.byteLimit)
 	}
 	err := s.await(c, func() bool {
 		return (s.capacity == 0 || s.len() < s.capacity) && (s.byteLimit == 0 || s.bytes+bytes <= s.byteLimit)

@@ -190,7 +190,8 @@ func TestLargeTables(t *testing.T) {
 		s := op.NewScope()
 		h := table(s)
 		for lo := 0; lo < 2*n; lo += n {
-			s = s.WithControlDependencies(op.LookupTableInsertV2(s, h, op.Const(s, keys[lo:lo+n]), op.Const(s, want[lo:lo+n])))
+			s = s.WithControlDependencies(op.LookupTableInsertV2(s, h, op.Const(s, keys[lo:lo+n]),
+				op.Const(s, want[lo:lo+n])))
 		}
 		s = s.WithControlDependencies(op.LookupTableRemoveV2(s, h, op.Const(s, keys[n:])))
 		fetches := []graph.Tensor{op.LookupTableFindV2(s, h, op.Const(s, keys), op.Const(s, -1)), op.LookupTableSizeV2(s, h)}

@@ -54,20 +54,25 @@ func newInitializeFromText(n *kernel.Node) (kernel.Func, error) {
 	})(n)
 }
 
+func readText(c *kernel.Call, name string) (string, error) {
+	system, err := c.Files()
+	if err != nil {
+		return "", err
+	}
+	data, err := files.ReadFile(system, name)
+	return string(data), err
+}
+
 // readLines returns the first n lines of a vocabulary file, or all if n is -1. None may be empty.
 func readLines(c *kernel.Call, name string, n int) ([]string, error) {
 	if name == "" {
 		return nil, args.Invalid("the name of the vocabulary file is empty")
 	}
-	system, err := c.Files()
+	text, err := readText(c, name)
 	if err != nil {
 		return nil, err
 	}
-	data, err := files.ReadFile(system, name)
-	if err != nil {
-		return nil, err
-	}
-	text := strings.ReplaceAll(string(data), "\r", "")
+	text = strings.ReplaceAll(text, "\r", "")
 	count := strings.Count(text, "\n") + 1
 	if err := budget.Admit(count, tensor.String.Size()); err != nil {
 		return nil, err

@@ -44,7 +44,8 @@ func capacityOf(n *kernel.Node) int {
 }
 
 func (s *tupleSpec) equal(t *tupleSpec) bool {
-	return slices.Equal(s.dtypes, t.dtypes) && slices.EqualFunc(s.shapes, t.shapes, tensor.Shape.Equal) && s.padded == t.padded
+	return slices.Equal(s.dtypes, t.dtypes) && slices.EqualFunc(s.shapes, t.shapes,
+		tensor.Shape.Equal) && s.padded == t.padded
 }
 
 // checkComponent checks a value of component i or, if batch is not negative, a batch of that many.
