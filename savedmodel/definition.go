@@ -34,6 +34,7 @@ type definition struct {
 	init       *graph.Operation // or nil
 
 	signatures sync.Map // key → *Signature
+	objects    objects
 }
 
 // An Asset is a file that is saved with a model, such as a vocabulary.

@@ -2,6 +2,7 @@ package savedmodel
 
 import (
 	"context"
+	"errors"
 	"slices"
 	"sync"
 
@@ -24,14 +25,36 @@ type Model struct {
 
 // A call is a signature prepared in one session.
 type call struct {
-	*session.Callable
-	assets []*tensor.Dense // fed after the inputs
+	*session.Callable                 // nil if there is nothing to run
+	assets            []*tensor.Dense // fed after the inputs
 }
 
 // Close cancels the calls in flight, waits for them, and frees the model's state.
 func (m *Model) Close() error {
 	m.calls.Clear()
 	return m.session.Close()
+}
+
+// Replicate returns another model with the same graph and with the given state, which comes from the session of m or of
+// one of its replicas; nil means m's present state. They share weights until one writes, and it may outlive m.
+func (m *Model) Replicate(ctx context.Context, state *session.State) (replica *Model, err error) {
+	if state == nil {
+		if state, err = m.session.State(); err != nil {
+			return nil, err
+		}
+	}
+	if state.Partial() { // Only the initialiser can make the rest.
+		replica, err = m.def.start(ctx)
+	} else {
+		replica, err = m.def.open()
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := replica.session.SetState(state); err != nil {
+		return nil, errors.Join(err, replica.Close())
+	}
+	return replica, nil
 }
 
 // Graph returns the model's graph.
@@ -79,7 +102,7 @@ func (m *Model) Call(ctx context.Context, key string, inputs map[string]*tensor.
 	if err != nil {
 		return nil, err
 	}
-	args, err := s.Arrange(inputs)
+	args, err := s.Arrange(nil, inputs)
 	if err != nil {
 		return nil, err
 	}
@@ -104,7 +127,7 @@ func (m *Model) Run(ctx context.Context, s *Signature, args []*tensor.Dense, opt
 		return nil, err
 	}
 	feeds, err := s.bind(args, len(c.assets))
-	if err != nil {
+	if err != nil || c.Callable == nil {
 		return nil, err
 	}
 	results, err := c.Run(ctx, append(feeds, c.assets...), options...)
@@ -118,7 +141,7 @@ func (m *Model) Run(ctx context.Context, s *Signature, args []*tensor.Dense, opt
 // one error, or variables that were never saved.
 func (m *Model) Check(ctx context.Context, s *Signature) error {
 	c, err := m.prepare(ctx, s)
-	if err != nil {
+	if err != nil || c.Callable == nil {
 		return err
 	}
 	if err := c.Check(ctx); err != nil {
@@ -135,6 +158,9 @@ func (m *Model) prepare(ctx context.Context, s *Signature) (*call, error) {
 		return nil, invalid("the signature is nil")
 	}
 	c := new(call)
+	if len(s.Outputs)+len(s.Targets) == 0 {
+		return c, nil
+	}
 	signature := session.Signature{Feeds: tensorsOf(s.Inputs), Fetches: tensorsOf(s.Outputs), Targets: s.Targets}
 	for _, asset := range m.def.assets {
 		if !slices.Contains(signature.Feeds, asset.Tensor) {

@@ -56,21 +56,30 @@ func describePorts(ports []Port) string {
 	return strings.Join(parts, ", ")
 }
 
-// Arrange puts named inputs in the order of s.Inputs, with nil for those left out.
-func (s *Signature) Arrange(inputs map[string]*tensor.Dense) ([]*tensor.Dense, error) {
-	args, names := make([]*tensor.Dense, len(s.Inputs)), make([]string, len(s.Inputs))
-	found := 0
-	for i, p := range s.Inputs {
-		value, ok := inputs[p.Name]
-		if args[i], names[i] = value, p.Name; ok {
+// Arrange puts inputs in the order of s.Inputs, with nil for those left out. The first go by position, and the rest by
+// name.
+func (s *Signature) Arrange(first []*tensor.Dense, named map[string]*tensor.Dense) ([]*tensor.Dense, error) {
+	if len(named) == 0 {
+		return first, nil
+	}
+	args, found := make([]*tensor.Dense, len(s.Inputs)), 0
+	for i := copy(args, first); i < len(args); i++ {
+		if value, ok := named[s.Inputs[i].Name]; ok {
+			args[i] = value
 			found++
 		}
 	}
-	if found == len(inputs) {
+	if found == len(named) {
 		return args, nil
 	}
-	for _, name := range slices.Sorted(maps.Keys(inputs)) {
-		if !slices.Contains(names, name) {
+	names := make([]string, len(s.Inputs))
+	for i, p := range s.Inputs {
+		names[i] = p.Name
+	}
+	for _, name := range slices.Sorted(maps.Keys(named)) {
+		if i := slices.Index(names, name); i >= 0 && i < len(first) {
+			return nil, invalid("input %q of %q is given both by position and by name", name, s.Key)
+		} else if i < 0 {
 			return nil, invalid("%q has no input %q; it takes (%s)%s",
 				s.Key, name, describePorts(s.Inputs), suggest.Hint(name, slices.Values(names)))
 		}

@@ -2,7 +2,9 @@ package structures
 
 import (
 	"cmp"
+	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/kernels/state"
@@ -51,6 +53,21 @@ func setStepResource[T any](c *kernel.Call, kind string, resource T) error {
 type privateName struct {
 	once sync.Once
 	name string
+	err  error
+}
+
+// get numbers the sessions that share containers, for each node. So the name is the same in all sessions that do not
+// share, whatever the order of their runs, and state can move between them.
+func (p *privateName) get(c *kernel.Call, node string) (string, error) {
+	p.once.Do(func() {
+		var users *atomic.Int64
+		users, p.err = kernel.Find(c, &tensor.Handle{Container: "__private_names", Name: node},
+			func() (*atomic.Int64, error) { return new(atomic.Int64), nil })
+		if p.err == nil {
+			p.name = fmt.Sprintf("_%d_%s", users.Add(1), node)
+		}
+	})
+	return p.name, p.err
 }
 
 // sessionResource returns the kernel that outputs the handle of a node's resource, which it creates on first use. If
@@ -74,8 +91,9 @@ func sessionResource[T any](n *kernel.Node, kind string, create func(*kernel.Cal
 				return err
 			}
 		} else if h.Name == "" {
-			private.once.Do(func() { private.name = c.UniqueName("") + "_" + n.Name })
-			h.Name = private.name
+			if h.Name, err = private.get(c, n.Name); err != nil {
+				return err
+			}
 		}
 		resource, err := kernel.Find(c, &h, func() (T, error) { return create(c) })
 		if err != nil {

@@ -57,6 +57,8 @@ type store interface {
 	// export sets the call's outputs to what load takes.
 	export(c *kernel.Call) error
 	load(c *kernel.Call, keys, values *tensor.Dense) error
+	// clone returns a copy, for a table with the given spec.
+	clone(spec *tableSpec) (store, error)
 }
 
 func newTable(n *kernel.Node) (kernel.Func, error) {
@@ -90,6 +92,18 @@ func (t *lookupTable) Bytes() int64 {
 	t.RLock()
 	defer t.RUnlock()
 	return int64(t.store.len()) * int64(2*t.keySize*t.keyType.Size()+t.valueSize*t.valueType.Size())
+}
+
+// Fork returns the table for another session: a copy, unless it can no longer change.
+func (t *lookupTable) Fork() (_ any, err error) {
+	t.RLock()
+	defer t.RUnlock()
+	if t.fixed && t.initialized {
+		return t, nil
+	}
+	fork := &lookupTable{tableSpec: t.tableSpec, initialized: t.initialized}
+	fork.store, err = t.store.clone(&fork.tableSpec)
+	return fork, err
 }
 
 func (s *tableSpec) checkTypes(key, value tensor.DType) error {

@@ -61,6 +61,15 @@ func makeDenseStore[K tableKey](c *kernel.Call, spec *tableSpec, buckets int, ma
 	return s, s.allocate(buckets)
 }
 
+func (s *denseStore[K]) clone(spec *tableSpec) (_ store, err error) {
+	c := *s
+	c.tableSpec = spec
+	if c.keys, err = s.keys.Clone(); err == nil {
+		c.values, err = s.values.Clone()
+	}
+	return &c, err
+}
+
 func (s *denseStore[K]) allocate(buckets int) error {
 	keys, err := tensor.New(s.keyType, buckets, s.keySize)
 	if err != nil {

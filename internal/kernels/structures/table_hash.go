@@ -2,6 +2,8 @@ package structures
 
 import (
 	"cmp"
+	"maps"
+	"slices"
 
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/kernels/table"
@@ -10,6 +12,9 @@ import (
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
+
+// bytesPerKey is about what a key takes in a store.
+const bytesPerKey = 64
 
 type tableKey interface{ int32 | int64 | string }
 
@@ -33,6 +38,19 @@ func newHashStore(spec *tableSpec) store {
 }
 
 func (s *hashStore[K]) len() int { return len(s.keys) }
+
+func (s *hashStore[K]) clone(spec *tableSpec) (_ store, err error) {
+	c := &hashStore[K]{tableSpec: spec}
+	if s.values == nil {
+		return c, nil
+	}
+	if err := budget.Admit(len(s.keys), bytesPerKey); err != nil {
+		return nil, err
+	}
+	c.rows, c.keys = maps.Clone(s.rows), slices.Clone(s.keys)
+	c.values, err = s.values.Clone()
+	return c, err
+}
 
 // A probe looks keys up on several workers.
 type probe[K tableKey] struct {
@@ -66,7 +84,6 @@ func (s *hashStore[K]) reserve(n int) error {
 	if s.values != nil && n <= s.values.Dim(0) {
 		return nil
 	}
-	const bytesPerKey = 64
 	n = max(n, 2*len(s.keys))
 	values, err := tensor.New(s.valueType, n, s.valueSize)
 	if err = cmp.Or(err, budget.Admit(n, bytesPerKey)); err != nil {
