@@ -8,7 +8,12 @@ type line [8]int32
 // descale divides by 2ⁿ, rounding halves up.
 func descale(x int32, n int) int32 { return (x + 1<<(n-1)) >> n }
 
-func clampByte(x int32) byte { return byte(min(max(x, 0), 255)) }
+func clampByte(x int32) byte {
+	if uint32(x) > 255 {
+		return byte(^x >> 31)
+	}
+	return byte(x)
+}
 
 // An inverse turns blocks into size×size samples, by one transform along the columns and another along the rows.
 type inverse struct {
@@ -54,23 +59,22 @@ func fastScale(k int) float64 {
 func (t *inverse) apply(dst []byte, stride int, b *block, work *[9]line) {
 	x, first, second := &work[8], t.shifts[0]&31, t.shifts[1]&31
 	for col := range 8 {
-		var nonzero int32
-		for row := range 8 {
-			x[row] = int32(b[8*row+col]) * t.multipliers[8*row+col]
-			nonzero |= x[row]
-		}
-		if nonzero != 0 {
+		in, by := (*[57]int16)(b[col:]), (*[57]int32)(t.multipliers[col:])
+		x[0], x[1], x[2], x[3] = int32(in[0])*by[0], int32(in[8])*by[8], int32(in[16])*by[16], int32(in[24])*by[24]
+		x[4], x[5], x[6], x[7] = int32(in[32])*by[32], int32(in[40])*by[40], int32(in[48])*by[48], int32(in[56])*by[56]
+		if x[0]|x[1]|x[2]|x[3]|x[4]|x[5]|x[6]|x[7] != 0 {
 			t.pass(x)
 		}
-		for row := range 8 {
-			work[row][col] = (x[row] + t.biases[0]) >> first
+		for row, v := range x {
+			work[row][col] = (v + t.biases[0]) >> first
 		}
 	}
+	bias := t.biases[1] + 128<<second
 	for row := range t.size {
-		t.pass(&work[row])
-		out := dst[row*stride:][:t.size]
+		x, out := &work[row], dst[row*stride:][:t.size]
+		t.pass(x)
 		for col := range out {
-			out[col] = clampByte((work[row][col&7]+t.biases[1])>>second + 128)
+			out[col] = clampByte((x[col&7] + bias) >> second)
 		}
 	}
 }
@@ -87,7 +91,8 @@ func inverseFast(x *line) {
 	o1 := gap53*-669>>8 + shared - o0
 	o2 := (sum17-sum53)*362>>8 - o1
 	o3 := shared - gap17*277>>8 - o2
-	*x = line{e0 + o0, e1 + o1, e2 + o2, e3 + o3, e3 - o3, e2 - o2, e1 - o1, e0 - o0}
+	x[0], x[1], x[2], x[3] = e0+o0, e1+o1, e2+o2, e3+o3
+	x[7], x[6], x[5], x[4] = e0-o0, e1-o1, e2-o2, e3-o3
 }
 
 // The accurate transforms are those of Loeffler, Ligtenberg and Moschytz, with constants of 13 bits. Their even and
@@ -106,7 +111,8 @@ func inverseAccurate(x *line) {
 	p, q := evenPart(x[2], x[6])
 	e0, e1, e2, e3 := sum+p, gap+q, gap-q, sum-p
 	o0, o1, o2, o3 := oddPart(x[1], x[3], x[5], x[7])
-	*x = line{e0 + o0, e1 + o1, e2 + o2, e3 + o3, e3 - o3, e2 - o2, e1 - o1, e0 - o0}
+	x[0], x[1], x[2], x[3] = e0+o0, e1+o1, e2+o2, e3+o3
+	x[7], x[6], x[5], x[4] = e0-o0, e1-o1, e2-o2, e3-o3
 }
 
 // inverseHalf gives the means of neighbouring pairs of samples.
@@ -114,13 +120,13 @@ func inverseHalf(x *line) {
 	even := 15137*x[2] - 6270*x[6]
 	e0, e1 := x[0]<<14+even, x[0]<<14-even
 	o0, o1 := 20995*x[1]+7373*x[3]-4926*x[5]-4176*x[7], 8697*x[1]-17799*x[3]+11893*x[5]-1730*x[7]
-	*x = line{e0 + o0, e1 + o1, e1 - o1, e0 - o0}
+	x[0], x[1], x[2], x[3] = e0+o0, e1+o1, e1-o1, e0-o0
 }
 
 // inverseQuarter gives the means of the first and of the last four samples.
 func inverseQuarter(x *line) {
 	odd := 29692*x[1] - 10426*x[3] + 6967*x[5] - 5906*x[7]
-	*x = line{x[0]<<15 + odd, x[0]<<15 - odd}
+	x[0], x[1] = x[0]<<15+odd, x[0]<<15-odd
 }
 
 func forwardAccurate(x line, shift int) line {

@@ -128,7 +128,7 @@ func (d *Decoder) render(team *par.Team, dst []byte, o Options) (err error) {
 }
 
 func (d *Decoder) toRGB(dst []byte, rows [][]byte) {
-	first, second, third := rows[0], rows[1%len(rows)], rows[2%len(rows)]
+	first, second, third := rows[0], rows[1%len(rows)][:len(rows[0])], rows[2%len(rows)][:len(rows[0])]
 	ycc := d.isYCC()
 	for x, v := range first {
 		pixel := dst[3*x : 3*x+3]

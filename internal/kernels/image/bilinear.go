@@ -37,10 +37,19 @@ type rowBlender struct {
 	outside float32
 	rows    [2][]float32
 	holds   [2]int
+	// slope is the row after row slopeOf, less that row.
+	slope   []float32
+	slopeOf int
 }
 
-func (b *rowBlender) start(scratch []float32) {
-	b.rows, b.holds = [2][]float32{scratch[:len(scratch)/2], scratch[len(scratch)/2:]}, [2]int{-1, -1}
+// blenderRows is how many resized rows of scratch each worker needs.
+const blenderRows = 3
+
+// start forgets all rows, and takes a worker's share of scratch for rows of n elements.
+func (b *rowBlender) start(scratch []float32, worker, n int) {
+	scratch = scratch[blenderRows*n*worker:]
+	b.rows, b.holds = [2][]float32{scratch[:n], scratch[n : 2*n]}, [2]int{-1, -1}
+	b.slope, b.slopeOf = scratch[2*n:3*n], -1
 }
 
 // row returns row y of the batch, resized. Neighbouring rows do not displace each other.
@@ -108,7 +117,16 @@ func (b *rowBlender) blend(dst []float32, image int, p blend) {
 		vec.Fill(dst, b.outside)
 		return
 	}
-	blendVectors(dst, b.row(image*b.from.height+p.lo), b.row(image*b.from.height+p.hi), p)
+	y := image*b.from.height + p.lo
+	if p.lo == p.hi {
+		copy(dst, b.row(y))
+		return
+	}
+	if b.slopeOf != y {
+		vec.Sub.Apply(b.slope, b.row(y+1), b.row(y))
+		b.slopeOf = y
+	}
+	vec.Axpy(dst, p.part, b.slope, b.row(y))
 }
 
 // blendable converts the dtypes that a rowBlender cannot read.
@@ -130,7 +148,7 @@ type bilinearResize struct {
 // Run computes rows lo to hi-1.
 func (r *bilinearResize) Run(worker, lo, hi int) {
 	b, n := r.blender, r.to.rowLen()
-	b.start(r.scratch[2*n*worker:][:2*n])
+	b.start(r.scratch, worker, n)
 	step := r.grid.step(b.from.height, r.to.height)
 	for y := lo; y < hi; y++ {
 		b.blend(r.out[y*n:][:n], y/r.to.height, blendAt(r.grid.source(y%r.to.height, step), b.from.height))
@@ -155,7 +173,7 @@ func newResizeBilinear(n *kernel.Node) (kernel.Func, error) {
 		if b.in, err = convert(c, c.In(0)); err != nil {
 			return err
 		}
-		if r.scratch, err = kernel.Scratch[float32](c, c.Workers(), 2, to.rowLen()); err != nil {
+		if r.scratch, err = kernel.Scratch[float32](c, c.Workers(), blenderRows, to.rowLen()); err != nil {
 			return err
 		}
 		if b.columns, err = resizeBlends(b.columns, to.width); err != nil {

@@ -89,7 +89,7 @@ func (t *cropping) Run(worker, lo, hi int) {
 	for row := lo; row < hi; row++ {
 		box, y := row/t.to.height, row%t.to.height
 		if row == lo || y == 0 {
-			b.start(t.scratch[2*n*worker:][:2*n])
+			b.start(t.scratch, worker, n)
 			for x := range b.columns {
 				b.columns[x] = t.column(box, x)
 			}
@@ -129,7 +129,7 @@ func newCropAndResize(n *kernel.Node) (kernel.Func, error) {
 		if t.blender.in, err = convert(c, c.In(0)); err != nil {
 			return err
 		}
-		if t.scratch, err = kernel.Scratch[float32](c, c.Workers(), 2, t.to.rowLen()); err != nil {
+		if t.scratch, err = kernel.Scratch[float32](c, c.Workers(), blenderRows, t.to.rowLen()); err != nil {
 			return err
 		}
 		if t.columns, err = resizeBlends(t.columns, c.Workers()*t.to.width); err != nil {

@@ -57,25 +57,19 @@ func (s *suppression) overlap(i, j int) float32 {
 		return s.boxes[i*s.stride+j]
 	}
 	a, b := s.boxes[i*s.stride:][:4], s.boxes[j*s.stride:][:4]
-	shared, areaA, areaB := float32(1), float32(1), float32(1)
-	for axis := range 2 {
-		loA, hiA := ordered(a[axis], a[axis+2])
-		loB, hiB := ordered(b[axis], b[axis+2])
-		_, lo := ordered(loA, loB)
-		hi, _ := ordered(hiA, hiB)
-		if !(hi > lo) {
-			return 0
-		}
-		shared, areaA, areaB = float32(shared*(hi-lo)), float32(areaA*(hiA-loA)), float32(areaB*(hiB-loB))
+	height, heightA, heightB := intersect(a[0], a[2], b[0], b[2])
+	width, widthA, widthB := intersect(a[1], a[3], b[1], b[3])
+	shared := float32(height * width)
+	if !(shared > 0) {
+		return 0
 	}
-	return shared / (areaA + areaB - shared)
+	return shared / (float32(heightA*widthA) + float32(heightB*widthB) - shared)
 }
 
-func ordered(a, b float32) (float32, float32) {
-	if b < a {
-		return b, a
-	}
-	return a, b
+// intersect takes two intervals with their ends in any order, and returns the lengths of the common part and of each.
+func intersect(a0, a1, b0, b1 float32) (shared, a, b float32) {
+	loA, hiA, loB, hiB := min(a0, a1), max(a0, a1), min(b0, b1), max(b0, b1)
+	return max(min(hiA, hiB)-max(loA, loB), 0), hiA - loA, hiB - loB
 }
 
 // run selects among count boxes, whose scores lie stride apart.

@@ -20,15 +20,15 @@ func (w *workspace[T]) bidiagonalSVD(s []T, a, u, v matrix[T]) bool {
 	n := a.cols
 	b := bidiagonal[T]{d: w.reals.take(n), e: w.reals.take(n), ut: w.zeros(u.cols, u.rows), vt: w.zeros(v.cols, v.rows)}
 	var lefts, rights []reflector[T]
-	scratch, line := w.numbers.take(n), w.zeros(n, 1)
+	line := w.zeros(n, 1)
 	for k := 0; k < n && w.running(); k++ {
 		lefts = append(lefts, w.reflect(a.corner(k, k).column(0)))
-		lefts[k].left(a.corner(0, k+1), scratch)
+		w.reflectRows(lefts[k], a.corner(0, k+1))
 		if b.d[k] = re(a.at(k, k)); k+1 < n {
 			x := line.rowRange(k+1, n)
 			x.transposeFrom(a.corner(k, k+1), true)
 			rights = append(rights, w.reflect(x))
-			rights[k].adjoint().right(a.corner(k+1, 0), scratch)
+			w.reflectColumns(rights[k].adjoint(), a.corner(k+1, 0))
 			b.e[k] = re(x.at(0, 0))
 		}
 	}

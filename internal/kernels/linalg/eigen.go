@@ -22,14 +22,14 @@ func eigenOp[T scalar](solve solver[T]) kernel.Constructor {
 
 // hessenberg overwrites a with h, which is zero below its real subdiagonal, and returns q in a = q·h·qᴴ as reflectors.
 func (w *workspace[T]) hessenberg(a matrix[T], hermitian bool) []reflector[T] {
-	hs, scratch := make([]reflector[T], 0, a.rows-1), w.numbers.take(a.rows)
+	hs := make([]reflector[T], 0, a.rows-1)
 	for k := 0; k < cap(hs) && w.running(); k++ {
 		hs = append(hs, w.reflect(a.corner(k+1, k).column(0)))
-		hs[k].left(a.corner(0, k+1), scratch)
+		w.reflectRows(hs[k], a.corner(0, k+1))
 		if hermitian { // Nothing will read the rows above.
-			hs[k].adjoint().right(a.corner(k+1, 0), scratch)
+			w.reflectColumns(hs[k].adjoint(), a.corner(k+1, 0))
 		} else {
-			hs[k].adjoint().right(a, scratch)
+			w.reflectColumns(hs[k].adjoint(), a)
 		}
 	}
 	return hs

@@ -17,8 +17,8 @@ type elimination[T scalar] struct {
 }
 
 // eliminate overwrites a with its factors.
-func (w *workspace[T]) eliminate(a matrix[T]) *elimination[T] {
-	e := &elimination[T]{lu: a, order: w.sequence(a.rows)}
+func (w *workspace[T]) eliminate(a matrix[T]) elimination[T] {
+	e := elimination[T]{lu: a, order: w.sequence(a.rows)}
 	e.factor(w, 0, a.rows)
 	return e
 }
@@ -112,7 +112,7 @@ func newSolve[T scalar](n *kernel.Node) (kernel.Func, error) {
 }
 
 // sign returns the determinant of the permutation.
-func (e *elimination[T]) sign() T { return fromReal[T](float64(1 - e.swaps%2*2)) }
+func (e elimination[T]) sign() T { return fromReal[T](float64(1 - e.swaps%2*2)) }
 
 func determinant[T scalar](w *workspace[T], in, out []matrix[T]) error {
 	product := w.eliminate(in[0]).sign()

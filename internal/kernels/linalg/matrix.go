@@ -69,6 +69,9 @@ type matrix[T scalar] struct {
 	rows, cols, stride int
 }
 
+func asRow[T scalar](x []T) matrix[T]    { return matrix[T]{x, 1, len(x), len(x)} }
+func asColumn[T scalar](x []T) matrix[T] { return matrix[T]{x, len(x), 1, 1} }
+
 func (m matrix[T]) at(i, j int) T     { return m.data[i*m.stride+j] }
 func (m matrix[T]) set(i, j int, x T) { m.data[i*m.stride+j] = x }
 func (m matrix[T]) row(i int) []T     { return m.data[i*m.stride:][:m.cols] }
@@ -211,7 +214,10 @@ type rotation[T scalar] struct{ c, s T }
 
 // givens returns the rotation that takes (x, y) to (r, 0), where r is not negative.
 func givens(x, y float64) (c, s, r float64) {
-	if r = math.Hypot(x, y); r == 0 {
+	if r = math.Sqrt(x*x + y*y); r < 0x1p-500 || r > 0x1p500 { // The squares may have left the range.
+		r = math.Hypot(x, y)
+	}
+	if r == 0 {
 		return 1, 0, 0
 	}
 	return x / r, y / r, r
@@ -226,8 +232,9 @@ func (r rotation[T]) conj() rotation[T] { return rotation[T]{conj(r.c), conj(r.s
 
 func (r rotation[T]) rows(m matrix[T], p, q int) {
 	x, y, bar := m.row(p), m.row(q), r.conj()
-	for i := range x {
-		x[i], y[i] = r.c*x[i]+bar.s*y[i], bar.c*y[i]-r.s*x[i]
+	for i, a := range x {
+		b := y[i]
+		x[i], y[i] = r.c*a+bar.s*b, bar.c*b-r.s*a
 	}
 }
 

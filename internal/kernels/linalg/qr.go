@@ -38,45 +38,58 @@ func (w *workspace[T]) reflect(x matrix[T]) reflector[T] {
 
 func (h reflector[T]) adjoint() reflector[T] { return reflector[T]{h.v, conj(h.tau)} }
 
-// left overwrites m with H·m, using sums as scratch.
-func (h reflector[T]) left(m matrix[T], sums []T) {
+// reflectRows overwrites m with H·m.
+func (w *workspace[T]) reflectRows(h reflector[T], m matrix[T]) {
 	if h.tau == 0 || m.cols == 0 {
 		return
 	}
-	m, sums = m.corner(m.rows-len(h.v), 0), sums[:m.cols]
-	clear(sums)
-	for i, v := range h.v {
-		axpy(sums, conj(v), m.row(i))
+	m = m.corner(m.rows-len(h.v), 0)
+	bar, sums := w.conjugated(h, m.cols)
+	if worthProduct(m) {
+		w.multiply(asRow(sums), asRow(bar), m)
+	} else {
+		for i, x := range bar {
+			axpy(sums, x, m.row(i))
+		}
 	}
-	for i, v := range h.v {
-		axpy(m.row(i), -h.tau*v, sums)
-	}
+	scale(sums, -h.tau)
+	w.addOuterProduct(m, h.v, sums)
 }
 
-// right overwrites m with m·H, using bar as scratch.
-func (h reflector[T]) right(m matrix[T], bar []T) {
-	if h.tau == 0 {
+// reflectColumns overwrites m with m·H.
+func (w *workspace[T]) reflectColumns(h reflector[T], m matrix[T]) {
+	if h.tau == 0 || m.rows == 0 {
 		return
 	}
-	bar = bar[:len(h.v)]
-	for j, v := range h.v {
-		bar[j] = conj(v)
-	}
-	for i := range m.rows {
-		row := m.row(i)[m.cols-len(h.v):]
-		var sum T
-		for j, v := range h.v {
-			sum += row[j] * v
+	m = m.corner(0, m.cols-len(h.v))
+	bar, sums := w.conjugated(h, m.rows)
+	if worthProduct(m) {
+		w.multiply(asColumn(sums), m, asColumn(h.v))
+	} else {
+		for i := range sums {
+			for j, x := range m.row(i) {
+				sums[i] += x * h.v[j]
+			}
 		}
-		axpy(row, -h.tau*sum, bar)
 	}
+	scale(sums, -h.tau)
+	w.addOuterProduct(m, sums, bar)
+}
+
+// conjugated returns the conjugate of h's vector and n zeros, in memory that the next call reuses.
+func (w *workspace[T]) conjugated(h reflector[T], n int) (bar, zeros []T) {
+	w.line = append(w.line[:0], make([]T, len(h.v)+n)...)
+	for i, x := range h.v {
+		w.line[i] = conj(x)
+	}
+	return w.line[:len(h.v)], w.line[len(h.v):]
 }
 
 // unitary returns the first cols columns of H₀ᴴ·H₁ᴴ·…, of the given order.
 func (w *workspace[T]) unitary(hs []reflector[T], order, cols int) matrix[T] {
-	q, sums := w.identity(order, cols), w.numbers.take(cols)
+	q := w.identity(order, cols)
 	for k := len(hs) - 1; k >= 0 && w.running(); k-- {
-		hs[k].adjoint().left(q.corner(0, min(order-len(hs[k].v), cols)), sums)
+		w.reflectRows(hs[k].adjoint(), q.corner(0, min(order-len(hs[k].v), cols)))
 	}
 	return q
 }
@@ -91,7 +104,7 @@ func (w *workspace[T]) factorQR(a matrix[T], order []int) []reflector[T] {
 			order[k], order[best] = order[best], order[k]
 		}
 		hs = append(hs, w.reflect(a.corner(k, k).column(0)))
-		hs[k].left(a.corner(0, k+1), sums)
+		w.reflectRows(hs[k], a.corner(0, k+1))
 	}
 	return hs
 }
@@ -178,11 +191,11 @@ func (w *workspace[T]) solveNormalEquations(x, a, b matrix[T], lambda float64) e
 
 // solveMinimumNorm uses a complete orthogonal decomposition.
 func (w *workspace[T]) solveMinimumNorm(x, a, b matrix[T]) {
-	order, sums := w.sequence(a.cols), w.numbers.take(b.cols)
+	order := w.sequence(a.cols)
 	hs, rank := w.factorQR(a, order), 0
 	threshold := abs(a.at(0, 0)) * w.epsilon * float64(len(hs))
 	for ; rank < len(hs) && !(abs(a.at(rank, rank)) <= threshold) && w.running(); rank++ {
-		hs[rank].left(b, sums)
+		w.reflectRows(hs[rank], b)
 	}
 	if rank == 0 {
 		return

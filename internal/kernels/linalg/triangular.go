@@ -7,7 +7,7 @@ import (
 )
 
 // leafOrder is the size under which the recursive algorithms stop splitting: products that small do not pay.
-const leafOrder = 16
+const leafOrder = 8
 
 // A triangle says which part of a square matrix a solve reads.
 type triangle int

@@ -15,6 +15,7 @@ type workspace[T scalar] struct {
 	reals    stack[float64]
 	ints     stack[int]
 	minusOne []T
+	line     []T
 }
 
 // A stack hands out zeroed slices that last until it is reset.
@@ -95,6 +96,22 @@ func (w *workspace[T]) subtractProduct(c, a, b matrix[T]) {
 		w.minusOne = append(w.minusOne, -1)
 	}
 	w.gemm(c, a, b, w.minusOne, c.data)
+}
+
+// worthProduct reports whether package gemm beats a plain loop for one pass over m.
+func worthProduct[T scalar](m matrix[T]) bool {
+	return !isComplex[T]() && m.cols >= 8 && m.rows*m.cols >= 512
+}
+
+// addOuterProduct adds x·yᵀ to m.
+func (w *workspace[T]) addOuterProduct(m matrix[T], x, y []T) {
+	if worthProduct(m) {
+		w.gemm(m, asColumn(x), asRow(y), nil, m.data)
+		return
+	}
+	for i, v := range x {
+		axpy(m.row(i), v, y)
+	}
 }
 
 func (w *workspace[T]) gemm(c, a, b matrix[T], scale, residual []T) {
