@@ -7,6 +7,7 @@ func imageRules(r rules) {
 		"ResizeNearestNeighborGrad", "ScaleAndTranslate")
 	r.add(imageResizeShape(2), "ImageProjectiveTransformV2", "ImageProjectiveTransformV3")
 	r.add(func(c *Context) { c.Set(0, c.In(1)) }, "ResizeBicubicGrad", "ResizeBilinearGrad", "ScaleAndTranslateGrad")
+	r.add(func(c *Context) { c.SetDims(0, append(imageSizes(c, 1, 2), c.WithRank(0, 3)[2])...) }, "RandomCrop")
 	r.add(glimpseShape, "ExtractGlimpse", "ExtractGlimpseV2")
 	r.add(cropAndResizeShape, "CropAndResize")
 	r.add(func(c *Context) { c.Set(0, c.In(2)) }, "CropAndResizeGradBoxes")

@@ -22,7 +22,8 @@ func randomRules(r rules) {
 		}
 		c.Set(0, c.ShapeFrom(0))
 	}, "ParameterizedTruncatedNormal")
-	r.add(func(c *Context) { c.Set(0, joinShapes(c.ShapeFrom(0), c.In(1))) }, "RandomGamma", "RandomPoisson", "RandomPoissonV2")
+	r.add(func(c *Context) { c.Set(0, joinShapes(c.ShapeFrom(0), c.In(1))) },
+		"RandomGamma", "RandomPoisson", "RandomPoissonV2")
 
 	r.add(Unchanged, "RandomShuffle", "StatelessShuffle")
 	r.add(indexShuffleShape, "RandomIndexShuffle")

@@ -42,7 +42,8 @@ func Parse(text string, inputs int) (*Equation, error) {
 		return nil, invalid("equation %q must have exactly one \"->\"", text)
 	}
 	if n := strings.Count(left, ",") + 1; n > 2 || n != inputs {
-		return nil, invalid("equation %q has %d input terms for %d inputs; it needs one each, and at most 2", text, n, inputs)
+		return nil, invalid("equation %q has %d input terms for %d inputs; it needs one each, and at most 2",
+			text, n, inputs)
 	}
 	var terms []Term
 	for _, s := range append(strings.Split(left, ","), right) {
@@ -94,7 +95,8 @@ func (e *Equation) Bind(dims ...[]int) (*Binding, error) {
 	b := &Binding{Output: e.Output.labels(names, width, width)}
 	for i := range len(e.Output.letters) {
 		if strings.IndexByte(names, e.Output.letters[i]) < 0 {
-			return nil, invalid("the output of equation %q has the letter %q, which no input has", e.text, e.Output.letters[i])
+			return nil, invalid("the output of equation %q has the letter %q, which no input has",
+				e.text, e.Output.letters[i])
 		}
 	}
 	b.Sizes = append(slices.Repeat([]int{1}, width), slices.Repeat([]int{-1}, len(names))...)

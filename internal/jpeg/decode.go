@@ -190,7 +190,9 @@ func (d *Decoder) readScanHeader(body string) (*scanReader, error) {
 	}
 	for i := range int(body[0]) {
 		id, slots := body[1+2*i], body[2+2*i]
-		found := slices.IndexFunc(d.components, func(c *component) bool { return c.id == id && !slices.Contains(s.components, c) })
+		found := slices.IndexFunc(d.components, func(c *component) bool {
+			return c.id == id && !slices.Contains(s.components, c)
+		})
 		s.dc[i], s.ac[i] = d.table(0, slots>>4), d.table(1, slots&15)
 		if found < 0 || s.dc[i] == nil && s.first == 0 && !s.refines || s.ac[i] == nil && s.last > 0 {
 			return nil, invalid("a scan names a component or Huffman table that the file lacks")

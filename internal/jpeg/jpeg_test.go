@@ -115,7 +115,8 @@ func TestTruncatedFile(t *testing.T) {
 func TestDamagedFilesFailCleanly(t *testing.T) {
 	rng := rand.New(rand.NewPCG(1, 2))
 	for _, progressive := range []bool{false, true} {
-		original := encode(t, ramp(19, 35, 3), Settings{Quality: 90, Subsample: true, Optimize: true, Progressive: progressive})
+		s := Settings{Quality: 90, Subsample: true, Optimize: true, Progressive: progressive}
+		original := encode(t, ramp(19, 35, 3), s)
 		for range 3000 {
 			file := bytes.Clone(original)
 			for range 1 + rng.IntN(3) {

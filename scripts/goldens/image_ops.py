@@ -27,14 +27,14 @@ def resizing(r: Recorder) -> None:
     r.op("ResizeBilinear", images=images, size=np.array([0, 2], np.int32))
     r.op("ResizeBilinear", images=images, size=[2, 2], align_corners=True, half_pixel_centers=True)
     for i, kernel in enumerate((*KERNELS, "sinc")):
-        move = {"scale": [0.4, 2.1], "translation": [0.3, 1.0], "kernel_type": kernel, "antialias": i % 3 > 0}
+        move: dict[str, Any] = {"scale": [0.4, 2.1], "translation": [0.3, 1.0], "kernel_type": kernel, "antialias": i % 3 > 0}
         r.op("ScaleAndTranslate", images=images, size=[2, 7], **move)
         r.op("ScaleAndTranslateGrad", grads=grads, original_image=images, **move)
 
 
 def cropping(r: Recorder) -> None:
     images = r.floats(2, 4, 5, 2)
-    boxes = {"boxes": np.array([[0.1, 0.2, 0.9, 0.7], [1.2, 1, 0, -0.1]], np.float32), "box_ind": [1, 0]}
+    boxes: dict[str, Any] = {"boxes": np.array([[0.1, 0.2, 0.9, 0.7], [1.2, 1, 0, -0.1]], np.float32), "box_ind": [1, 0]}
     for size in ([3, 4], [1, 1]):
         grads = r.floats(2, *size, 2)
         for method in ("bilinear", "nearest"):
@@ -46,11 +46,11 @@ def cropping(r: Recorder) -> None:
     for op in ("ExtractGlimpse", "ExtractGlimpseV2"):
         for centered in (False, True):
             for normalized in (False, True):
-                flags = {"centered": centered, "normalized": normalized, "uniform_noise": False, "noise": "zero"}
+                flags: dict[str, Any] = {"centered": centered, "normalized": normalized, "uniform_noise": False, "noise": "zero"}
                 r.op(op, input=images, size=[3, 2], offsets=[[0.4, 0.9], [-1.0, 2.0]], **flags)
     for noise in ("uniform", "gaussian"):
         r.op("ExtractGlimpse", input=np.ones_like(images), size=[2, 2], offsets=[[9.0, 9.0]] * 2, uniform_noise=False, noise=noise)
-    warp = {"transforms": [[1.7, 0.4, -6, -0.9, 2.2, 1.5, 0.02, -0.03]], "output_shape": [4, 6]}
+    warp: dict[str, Any] = {"transforms": [[1.7, 0.4, -6, -0.9, 2.2, 1.5, 0.02, -0.03]], "output_shape": [4, 6]}
     for interpolation in ("NEAREST", "BILINEAR"):
         for mode in ("CONSTANT", "NEAREST", "WRAP", "REFLECT"):
             r.op("ImageProjectiveTransformV3", images=images[:1], fill_value=3.0, interpolation=interpolation, fill_mode=mode, **warp)
@@ -75,7 +75,7 @@ def colors(r: Recorder) -> None:
 
 def selection(r: Recorder) -> None:
     boxes, scores = r.rng.random((12, 4), np.float32), r.rng.random(12, np.float32)
-    common = {"boxes": boxes, "scores": scores, "max_output_size": 10, "iou_threshold": 0.1}
+    common: dict[str, Any] = {"boxes": boxes, "scores": scores, "max_output_size": 10, "iou_threshold": 0.1}
     r.op("NonMaxSuppression", **common)
     r.op("NonMaxSuppressionV2", **common)
     r.op("NonMaxSuppressionV2", **(common | {"iou_threshold": 2.0}))
@@ -85,11 +85,11 @@ def selection(r: Recorder) -> None:
     r.op("NonMaxSuppressionV4", score_threshold=0.2, pad_to_max_output_size=True, **common)
     for sigma in (0.0, 0.1):
         r.op("NonMaxSuppressionV5", score_threshold=0.2, soft_nms_sigma=sigma, **common)
-    limits = {"max_output_size": 4, "overlap_threshold": 0.5, "score_threshold": 0.0}
+    limits: dict[str, Any] = {"max_output_size": 4, "overlap_threshold": 0.5, "score_threshold": 0.0}
     r.op("NonMaxSuppressionWithOverlaps", overlaps=r.floats(6, 6), scores=scores[:6], **limits)
     for shapes, flag in ((1, False), (3, True)):
         limits = {"max_output_size_per_class": 2, "max_total_size": 7, "iou_threshold": 0.2, "score_threshold": 0.0}
-        inputs = {"boxes": r.floats(2, 4, shapes, 4), "scores": r.floats(2, 4, 3)}
+        inputs: dict[str, Any] = {"boxes": r.floats(2, 4, shapes, 4), "scores": r.floats(2, 4, 3)}
         r.op("CombinedNonMaxSuppression", pad_per_class=flag, clip_boxes=flag, **inputs, **limits)
     crop: dict[str, Any] = {"image_size": [40, 50, 3], "bounding_boxes": [[[0.1, 0.2, 0.6, 0.5]]]}
     r.graph("SampleDistortedBoundingBox", lambda: [tf.raw_ops.SampleDistortedBoundingBox(seed=1, **crop)] * 3)

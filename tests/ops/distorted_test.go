@@ -25,7 +25,7 @@ import (
 // refuse them, but must not panic or hang.
 func TestDistortedInputs(t *testing.T) {
 	const rounds = 40
-	for _, family := range []string{"codec", "image", "linalg", "random", "signal"} {
+	for _, family := range []string{"codec", "image", "linalg", "random", "retired", "signal"} {
 		for _, g := range readGoldens(t, "testdata/"+family+"_ops.jsonl.gz") {
 			t.Run(g.ID, func(t *testing.T) {
 				op, ins := g.subject(t)

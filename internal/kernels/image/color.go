@@ -54,7 +54,7 @@ func rgbToHSV[T num.Float](r, g, b T) (h, s, v T) {
 		s = chroma / v
 	}
 	switch unit := 1 / chroma * (1.0 / 6); {
-	case !(chroma > 0):
+	case chroma == 0:
 	case r == v:
 		h = unit * (g - b)
 	case g == v:

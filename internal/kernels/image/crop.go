@@ -27,7 +27,8 @@ func newCrops(images extent, boxes, owners *tensor.Dense, nearest bool) (crops, 
 		return cs, nil
 	}
 	if boxes.Rank() != 2 || owners.Rank() != 1 || boxes.Dim(1) != 4 || boxes.Dim(0) != owners.Len() {
-		return cs, args.Invalid("boxes and box_ind must have shapes [n,4] and [n], not %v and %v", boxes.Shape(), owners.Shape())
+		return cs, args.Invalid("boxes and box_ind must have shapes [n,4] and [n], not %v and %v",
+			boxes.Shape(), owners.Shape())
 	}
 	for i, owner := range cs.owners {
 		if owner < 0 || int(owner) >= images.batch {
@@ -142,7 +143,9 @@ func newCropAndResize(n *kernel.Node) (kernel.Func, error) {
 func (cs *crops) filters(box int) (f filters, err error) {
 	f.rows, err = newFilter(cs.to.height, 2, func(taps []tap, y int) []tap { return cs.row(box, y).appendTaps(taps) })
 	if err == nil {
-		f.columns, err = newFilter(cs.to.width, 2, func(taps []tap, x int) []tap { return cs.column(box, x).appendTaps(taps) })
+		f.columns, err = newFilter(cs.to.width, 2, func(taps []tap, x int) []tap {
+			return cs.column(box, x).appendTaps(taps)
+		})
 	}
 	return f, err
 }
@@ -199,7 +202,8 @@ func newCropAndResizeGradBoxes(n *kernel.Node) (kernel.Func, error) {
 		}
 		return c.Parallel(cs.to.batch, 5*cs.to.imageLen(), func(_, lo, hi int) {
 			for box := lo; box < hi; box++ {
-				image, grads := pixels[int(cs.owners[box])*images.imageLen():], kernel.In[float32](c, 0)[box*cs.to.imageLen():]
+				image := pixels[int(cs.owners[box])*images.imageLen():]
+				grads := kernel.In[float32](c, 0)[box*cs.to.imageLen():]
 				cs.boxGradient(out[4*box:], box, image, grads)
 			}
 		})

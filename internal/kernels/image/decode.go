@@ -72,7 +72,7 @@ func (d *decoder) decode(c *kernel.Call) error {
 	case strings.HasPrefix(file, "BM") && (d.op == "DecodeBmp" || d.op == "DecodeImage"):
 		pixels, err = d.decodeBMP(c, file)
 	default:
-		err = args.Invalid("contents starts with %q, which is no format that %s reads; DecodeImage reads JPEG, PNG, GIF and BMP",
+		err = args.Invalid("contents starts with %q, which %s cannot read; DecodeImage reads JPEG, PNG, GIF and BMP",
 			file[:min(len(file), 8)], d.op)
 	}
 	if err := cmp.Or(c.Err(), err); err != nil {
@@ -177,7 +177,8 @@ func cropWindow(c *kernel.Call, whole image.Rectangle) (image.Rectangle, error) 
 	w := args.AppendInts(nil, c.In(1))
 	window := image.Rectangle{Max: image.Pt(w[3], w[2])}.Add(image.Pt(w[1], w[0]))
 	if window.Empty() || !window.In(whole) {
-		return whole, args.Invalid("crop_window %v (y, x, height, width) is not inside a %d×%d image", w, whole.Dy(), whole.Dx())
+		return whole, args.Invalid("crop_window %v (y, x, height, width) is not inside a %d×%d image",
+			w, whole.Dy(), whole.Dx())
 	}
 	return window, nil
 }
@@ -207,7 +208,8 @@ func (d *decoder) decodeBMP(c *kernel.Call, file string) (*tensor.Dense, error) 
 	start, width, height, stored := field(10), field(18), field(22), field(28)&0xffff/8
 	rows, stride, channels := max(height, -height), (stored*width+3)&^3, cmp.Or(d.channels, stored)
 	if stored != 1 && stored != 3 && stored != 4 || start < 0 || width <= 0 || rows == 0 {
-		return nil, args.Invalid("the BMP header states %d×%d pixels of %d bytes, from offset %d", rows, width, stored, start)
+		return nil, args.Invalid("the BMP header states %d×%d pixels of %d bytes, from offset %d",
+			rows, width, stored, start)
 	}
 	if err := checkDecoded(rows, width); err != nil {
 		return nil, err

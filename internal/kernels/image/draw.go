@@ -25,7 +25,8 @@ func drawBoxes(c *kernel.Call) error {
 	colors, stride := defaultColors[:], 4
 	if c.NumIn() > 2 {
 		if t := c.In(2); t.Rank() != 2 || t.Dim(1) < e.channels {
-			return args.Invalid("colors must be a matrix with %d or more columns, but has shape %v", e.channels, t.Shape())
+			return args.Invalid("colors must be a matrix with %d or more columns, but has shape %v",
+				e.channels, t.Shape())
 		} else if t.Len() > 0 {
 			colors, stride = kernel.In[float32](c, 2), t.Dim(1)
 		}
@@ -49,7 +50,8 @@ func outline(image []float32, e extent, box, color []float32) {
 		}
 		return -1
 	}
-	top, left, bottom, right := place(box[0], e.height), place(box[1], e.width), place(box[2], e.height), place(box[3], e.width)
+	top, left := place(box[0], e.height), place(box[1], e.width)
+	bottom, right := place(box[2], e.height), place(box[3], e.width)
 	if top > bottom || left > right {
 		return
 	}

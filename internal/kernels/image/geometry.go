@@ -15,7 +15,8 @@ type extent struct{ batch, height, width, channels int }
 // extentOf checks that t is a batch of images that are at least one pixel large.
 func extentOf(t *tensor.Dense, name string) (extent, error) {
 	if t.Rank() != 4 || min(t.Dim(1), t.Dim(2)) == 0 || max(t.Dim(1), t.Dim(2)) >= math.MaxInt32 {
-		return extent{}, args.Invalid("%s must have rank 4 and a height and width in [1, 2³¹), not shape %v", name, t.Shape())
+		return extent{}, args.Invalid("%s must have rank 4 and a height and width in [1, 2³¹), not shape %v",
+			name, t.Shape())
 	}
 	return extent{t.Dim(0), t.Dim(1), t.Dim(2), t.Dim(3)}, nil
 }

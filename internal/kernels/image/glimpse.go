@@ -21,7 +21,7 @@ type glimpse struct {
 func glimpseOp(secondVersion bool) kernel.Constructor {
 	return func(n *kernel.Node) (kernel.Func, error) {
 		g := glimpse{centered: n.Bool("centered"), normalized: n.Bool("normalized")}
-		g.byCorner = secondVersion && !(g.centered && g.normalized)
+		g.byCorner = secondVersion && (!g.centered || !g.normalized)
 		switch noise, uniform := n.String("noise"), n.Bool("uniform_noise"); {
 		case noise == "uniform" || noise == "" && uniform:
 			g.noise = uniformNoise

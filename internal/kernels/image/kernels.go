@@ -23,6 +23,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t.Add("ScaleAndTranslateGrad", newScaleAndTranslateGrad)
 	t.Add("CropAndResize", newCropAndResize)
 	t.Add("CropAndResizeGradBoxes", newCropAndResizeGradBoxes)
+	t.Add("RandomCrop", newRandomCrop)
 	t.Add("ExtractGlimpse", glimpseOp(false))
 	t.Add("ExtractGlimpseV2", glimpseOp(true))
 	t.Add("ImageProjectiveTransformV2", newProjectiveTransform)

@@ -156,7 +156,8 @@ func newEncodePNG(n *kernel.Node) (kernel.Func, error) {
 			return status.Errorf(status.Internal, "a PNG cannot hold the empty image of shape %v", in.Shape())
 		}
 		if in.Rank() < 3 || in.Dim(-1) > 4 || len(in.Bytes()) > math.MaxInt32/2 {
-			return args.Invalid("image must have rank 3 or more, 1 to 4 channels, and at most 1 GiB, not shape %v", in.Shape())
+			return args.Invalid("image must have rank 3 or more, 1 to 4 channels, and at most 1 GiB, not shape %v",
+				in.Shape())
 		}
 		files, err := kernel.Out[string](c, 0, in.Dims()[:in.Rank()-3]...)
 		if err := cmp.Or(err, budget.Admit(len(in.Bytes())+64*len(files), 6)); err != nil {

@@ -9,8 +9,11 @@ import (
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/kernels/random"
+	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/philox"
+	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
@@ -28,7 +31,7 @@ func newSampleBox(n *kernel.Node) (kernel.Func, error) {
 	s := &boxSampler{
 		aspects: n.Floats("aspect_ratio_range"), areas: n.Floats("area_range"), attempts: n.Int("max_attempts"),
 		coverage: n.Float("min_object_covered"), wholeImage: n.Bool("use_image_if_no_bounding_boxes"),
-		stream: kernel.State(n, func() *philox.Stream { return philox.NewStream(n.Int("seed"), n.Int("seed2")) }),
+		stream: random.StreamOf(n),
 	}
 	if len(s.aspects) != 2 || len(s.areas) != 2 || s.attempts <= 0 ||
 		!(min(slices.Min(s.aspects), slices.Min(s.areas)) > 0) || slices.Max(s.areas) > 1 {
@@ -146,4 +149,31 @@ func (s *boxSampler) draw(words *philox.Words, size image.Point) image.Rectangle
 	}
 	y := below(size.Y - crop.Dy())
 	return crop.Add(image.Pt(below(size.X-crop.Dx()), y))
+}
+
+// newRandomCrop cuts a window of the given height and width from a random place in one image.
+func newRandomCrop(n *kernel.Node) (kernel.Func, error) {
+	stream := random.StreamOf(n)
+	return func(c *kernel.Call) error {
+		in := c.In(0)
+		if err := cmp.Or(args.Rank(in, "image", 3), args.Dims(c.In(1), "size", 2)); err != nil {
+			return err
+		}
+		size := args.AppendInts(nil, c.In(1))
+		if size[0] > in.Dim(0) || size[1] > in.Dim(1) {
+			return status.Errorf(status.FailedPrecondition, "cannot cut %v from an image of shape %v", size, in.Shape())
+		}
+		out, err := c.Out(0, size[0], size[1], in.Dim(2))
+		if err != nil || out.Len() == 0 {
+			return err
+		}
+		from, words, start := shapes.Strides(nil, in.Dims()), stream.ReserveWords(2), 0
+		for _, axis := range []int{1, 0} {
+			if spare := in.Dim(axis) - size[axis]; spare > 0 {
+				start += int(words.Uint32()) % (spare + 1) * from[axis]
+			}
+		}
+		move.Strided(out, 0, shapes.Strides(nil, out.Dims()), in, start, from, out.Dims())
+		return nil
+	}, nil
 }

@@ -138,7 +138,8 @@ func newNonMaxSuppression(n *kernel.Node) (kernel.Func, error) {
 	if slices.ContainsFunc(n.Inputs, table.IsHalf) {
 		return table.Widen(newNonMaxSuppression)(n)
 	}
-	given, padded, threshold := n.Op == "NonMaxSuppressionWithOverlaps", n.Bool("pad_to_max_output_size"), n.Float("iou_threshold")
+	given := n.Op == "NonMaxSuppressionWithOverlaps"
+	padded, threshold := n.Bool("pad_to_max_output_size"), n.Float("iou_threshold")
 	return func(c *kernel.Call) error {
 		s, boxes, count := kernel.Local[suppression](c), c.In(0), c.In(1).Len()
 		s.given, s.maxOverlap, s.minScore, s.stride = given, threshold, -math.MaxFloat32, 4
@@ -200,7 +201,7 @@ func newCombinedSuppression(n *kernel.Node) (kernel.Func, error) {
 		boxes, scores := c.In(0), c.In(1)
 		if boxes.Rank() != 4 || scores.Rank() != 3 || !slices.Equal(boxes.Dims()[:2], scores.Dims()[:2]) ||
 			boxes.Dim(2) != 1 && boxes.Dim(2) != scores.Dim(2) || boxes.Dim(3) != 4 {
-			return args.Invalid("boxes and scores must have shapes [batch,n,1 or classes,4] and [batch,n,classes], not %v and %v",
+			return args.Invalid("boxes and scores must be [batch,n,1 or classes,4] and [batch,n,classes], not %v and %v",
 				boxes.Shape(), scores.Shape())
 		}
 		var s suppression
@@ -209,7 +210,8 @@ func newCombinedSuppression(n *kernel.Node) (kernel.Func, error) {
 			return err
 		}
 		if size <= 0 || s.limit == 0 {
-			return args.Invalid("max_output_size_per_class and max_total_size must be positive, but are %d and %d", s.limit, size)
+			return args.Invalid("max_output_size_per_class and max_total_size must be positive, but are %d and %d",
+				s.limit, size)
 		}
 		if perClass {
 			size = min(size, s.limit*min(scores.Dim(2), size))

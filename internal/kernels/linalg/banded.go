@@ -84,7 +84,8 @@ func newTridiagonalSolve[T scalar](n *kernel.Node) (kernel.Func, error) {
 	l := layout{inputs: 2, outputs: func(in []size) ([][]int, error) {
 		diagonals, rhs := in[0], in[1]
 		if diagonals != (size{3, rhs.rows}) {
-			return nil, args.Invalid("diagonals must be 3×%d to match rhs, not %d×%d", rhs.rows, diagonals.rows, diagonals.cols)
+			return nil, args.Invalid("diagonals must be 3×%d to match rhs, not %d×%d",
+				rhs.rows, diagonals.rows, diagonals.cols)
 		}
 		return [][]int{{rhs.rows, rhs.cols}}, nil
 	}}

@@ -155,13 +155,6 @@ func (m matrix[T]) swapColumns(i, j int) {
 	}
 }
 
-// keepUpper zeroes what is below the diagonal.
-func (m matrix[T]) keepUpper() {
-	for i := range m.rows {
-		clear(m.row(i)[:min(i, m.cols)])
-	}
-}
-
 // keepLower zeroes what is above the diagonal of a square matrix.
 func (m matrix[T]) keepLower() {
 	for i := range m.rows {

@@ -57,7 +57,8 @@ func candidateSampler(newClasses func(*kernel.Call, *kernel.Node) (classes, erro
 					return err
 				}
 			}
-			tries, err := drawCandidates(c, out.sampled, state.classes, state.stream.ReserveWords(count*wordsPerCandidate), unique)
+			words := state.stream.ReserveWords(count * wordsPerCandidate)
+			tries, err := drawCandidates(c, out.sampled, state.classes, words, unique)
 			if err != nil {
 				return err
 			}

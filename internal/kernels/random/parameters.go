@@ -114,7 +114,8 @@ func newGrid(c *kernel.Call, s *source, where placement) (g *grid, err error) {
 		return nil, err
 	}
 	if dims := g.out.Dims(); !slices.Equal(dims[max(len(dims)-len(batch), 0):], batch) {
-		return nil, args.Invalid("shape %v must end with the parameters' shape %v", g.out.Shape(), tensor.ShapeOf(batch...))
+		return nil, args.Invalid("shape %v must end with the parameters' shape %v",
+			g.out.Shape(), tensor.ShapeOf(batch...))
 	}
 	if g.out.Len() == 0 {
 		g.cols = 0
@@ -127,7 +128,8 @@ func newGrid(c *kernel.Call, s *source, where placement) (g *grid, err error) {
 		if err != nil {
 			return nil, err
 		}
-		move.Strided(full, 0, shapes.Strides(nil, batch), in, 0, shapes.BroadcastStrides(nil, in.Dims(), len(batch), true), batch)
+		strides := shapes.BroadcastStrides(nil, in.Dims(), len(batch), true)
+		move.Strided(full, 0, shapes.Strides(nil, batch), in, 0, strides, batch)
 		values, err := toFloat64(c, full)
 		if err != nil {
 			return nil, err

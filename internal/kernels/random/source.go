@@ -34,7 +34,7 @@ func (s source) with(sample sampler) kernel.Constructor {
 	return func(n *kernel.Node) (kernel.Func, error) {
 		bound := s
 		if bound.reserve == nil {
-			stream := kernel.State(n, func() *philox.Stream { return philox.NewStream(n.Int("seed"), n.Int("seed2")) })
+			stream := StreamOf(n)
 			bound.reserve = func(_ *kernel.Call, blocks int) (philox.Generator, error) { return stream.Reserve(blocks), nil }
 		}
 		return func(c *kernel.Call) error { return sample(c, &bound) }, nil
@@ -53,6 +53,11 @@ func (s *source) output(c *kernel.Call, more ...int) (*tensor.Dense, error) {
 		return nil, err
 	}
 	return c.Out(0, append(dims, more...)...)
+}
+
+// StreamOf returns the stream of a node with the attributes seed and seed2. It lasts as long as the session.
+func StreamOf(n *kernel.Node) *philox.Stream {
+	return kernel.State(n, func() *philox.Stream { return philox.NewStream(n.Int("seed"), n.Int("seed2")) })
 }
 
 func fromNode() source { return source{parameters: 1} }

@@ -124,7 +124,8 @@ func batchedTruncatedNormal(c *kernel.Call, s *source) error {
 	for i := range parameters {
 		in := c.In(s.parameters + i)
 		if in.Rank() > 1 || in.Len() != 1 && in.Len() != out.Dim(0) {
-			return args.Invalid("input %d must be a scalar or have shape [%d], not %v", s.parameters+i, out.Dim(0), in.Shape())
+			return args.Invalid("input %d must be a scalar or have shape [%d], not %v",
+				s.parameters+i, out.Dim(0), in.Shape())
 		}
 		scalars = scalars && in.Rank() == 0
 		if parameters[i], err = toFloat64(c, in); err != nil {

@@ -73,7 +73,8 @@ func fourierSteps(c *kernel.Call, d direction, rank int) ([]step, error) {
 			}
 		}
 		if s.n < 0 || rank > 0 && have > 0 && have < need {
-			return nil, args.Invalid("fft_length %d does not suit axis %d of an input of shape %v", s.n, axis, c.In(0).Shape())
+			return nil, args.Invalid("fft_length %d does not suit axis %d of an input of shape %v",
+				s.n, axis, c.In(0).Shape())
 		}
 		steps[i] = s
 	}

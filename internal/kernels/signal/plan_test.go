@@ -63,7 +63,8 @@ func TestChosenAxes(t *testing.T) {
 	half, full := run(t, "RFFTND", spread, lengths, axes), run(t, "RFFT2D", matrix, lengths)
 	back := run(t, "IFFTND", run(t, "FFTND", half, lengths, axes), lengths, axes) // padded to 6, and cut again below
 	want := []any{[]int{5, 1, 4, 1}, tensor.MustData[complex128](full), data}
-	got := []any{half.Dims(), tensor.MustData[complex128](half), tensor.MustData[float64](run(t, "IRFFTND", back, lengths, axes))}
+	back = run(t, "IRFFTND", back, lengths, axes)
+	got := []any{half.Dims(), tensor.MustData[complex128](half), tensor.MustData[float64](back)}
 	if diff := cmp.Diff(want, got, near); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}

@@ -14,7 +14,8 @@ import (
 func newSpectrogram(n *kernel.Node) (kernel.Func, error) {
 	size, stride, squared := n.Int("window_size"), n.Int("stride"), n.Bool("magnitude_squared")
 	if size < 2 || size > 1<<30 || stride < 1 {
-		return nil, args.Invalid("window_size must be in [2, 2³⁰] and stride positive, but they are %d and %d", size, stride)
+		return nil, args.Invalid("window_size must be in [2, 2³⁰] and stride positive, but they are %d and %d",
+			size, stride)
 	}
 	length := 1 << bits.Len(uint(size-1))
 	return func(c *kernel.Call) error {

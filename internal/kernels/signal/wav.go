@@ -43,7 +43,8 @@ func parseWav(file string) (format wavFormat, samples string, err error) {
 		switch {
 		case name == "fmt ":
 			err := binary.Read(strings.NewReader(body), binary.LittleEndian, &format)
-			if err != nil || format.Channels == 0 || format.Channels > maxChannels || format != pcm16(format.Channels, format.Rate) {
+			if err != nil || format.Channels == 0 || format.Channels > maxChannels ||
+				format != pcm16(format.Channels, format.Rate) {
 				return format, "", args.Invalid("only 16-bit PCM is supported, but the WAV file has %+v", format)
 			}
 		case name != "data":
