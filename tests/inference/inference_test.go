@@ -47,7 +47,7 @@ type family struct {
 }
 
 func TestInferredFactsHold(t *testing.T) {
-	for _, f := range slices.Concat(arrayCalls(), mathCalls(), nnCalls()) {
+	for _, f := range slices.Concat(arrayCalls(), mathCalls(), nnCalls(), numericCalls()) {
 		for op := range strings.FieldsSeq(f.ops) {
 			t.Run(op, func(t *testing.T) {
 				valid := 0

@@ -124,10 +124,7 @@ func stackedEigenLayout() layout {
 }
 
 func stackedEigen(w *workspace[float64], in, out []matrix[float64]) error {
-	vectors := w.zeros(in[0].rows, in[0].rows)
-	err := hermitianEigen(w, in, []matrix[float64]{out[0].rowRange(0, 1), vectors})
-	out[0].corner(1, 0).transposeFrom(vectors, false)
-	return err
+	return hermitianEigen(w, in, []matrix[float64]{out[0].rowRange(0, 1), out[0].corner(1, 0)})
 }
 
 // generalEigen gives the eigenvalues of any square matrix by ascending magnitude, and eigenvectors of unit length.
