@@ -129,7 +129,7 @@ def record(r: Recorder) -> None:
     ) -> None:
         r.graph("InitializeTableFromTextFile", partial(text, r, op, contents, key, value, keys, **attrs))
 
-    lines = {"key_index": -2, "value_index": -1}
+    lines: dict[str, Any] = {"key_index": -2, "value_index": -1}
     add("a b\r\nc\nd", tf.string, tf.int64, ["a b", "c", "d"], "HashTable", offset=5, **lines)
     for contents, size in (("a\nb\n", 1), ("a\nb\n", 3), ("a\n\nb\n", -1), ("", -1), ("a\na\n", -1)):
         add(contents, tf.string, tf.int64, ["a", "b"], vocab_size=size, **lines)
