@@ -5,7 +5,9 @@ import "C"
 
 import (
 	"sync"
+	"unsafe"
 
+	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -56,8 +58,27 @@ func (e *exchange) recycle(feeds []*tensor.Dense) {
 
 // Put implements session.Sink.
 func (e *exchange) Put(i int, value *tensor.Dense) (err error) {
+	if reserved := e.fetched[i]; reserved != nil {
+		if reserved.storage.data == invoke.Header(value).Ptr {
+			return nil
+		}
+		deleteTensor(reserved) // The kernel put the value somewhere else.
+	}
 	e.fetched[i], err = cTensor(value)
 	return err
+}
+
+// Reserve lets the engine compute a large result straight into its TF_Tensor.
+func (e *exchange) Reserve(i int, spec tensor.Spec) []byte {
+	dims, size := spec.Shape.Dims(), spec.Shape.Len()*spec.DType.Size()
+	if budget.Admit(spec.Shape.Len(), spec.DType.Size()) != nil {
+		return nil
+	}
+	firstDim := (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(dims)))
+	if e.fetched[i] = C.TF_AllocateTensor(C.TF_DataType(spec.DType), firstDim, C.int(len(dims)), C.size_t(size)); e.fetched[i] == nil {
+		return nil
+	}
+	return unsafe.Slice((*byte)(e.fetched[i].storage.data), size)
 }
 
 // putAll takes the results of a run that returns them.

@@ -2,6 +2,7 @@ package exec
 
 import (
 	"context"
+	"slices"
 
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/ir"
@@ -21,6 +22,34 @@ type Program struct {
 // A Sink receives a run's results, in order. Each is read-only, and valid only during the call.
 type Sink interface {
 	Put(i int, value *tensor.Dense) error
+}
+
+// A Reserver is a Sink that can offer fresh memory for a large result before it is computed. If the run uses the
+// memory, the value that Put gets is already there.
+type Reserver interface {
+	// Reserve returns room for result i, or nil.
+	Reserve(i int, spec tensor.Spec) []byte
+}
+
+// reserveFrom is the size in bytes from which copying a result costs more than asking where it should go.
+const reserveFrom = 64 << 10
+
+type reservable struct {
+	result int
+	spec   tensor.Spec
+}
+
+// reservables lists the large results of known size that steps of a linear graph compute.
+func reservables(g *ir.Graph) []reservable {
+	var list []reservable
+	for i, ret := range g.Rets {
+		spec := tensor.Spec{DType: ret.DType(), Shape: ret.Shape()}
+		if !g.Flow && len(ret.Node.In) > 0 && spec.DType.IsPlain() && spec.Shape.Len() >= reserveFrom/spec.DType.Size() &&
+			slices.Index(g.Rets, ret) == i {
+			list = append(list, reservable{i, spec})
+		}
+	}
+	return list
 }
 
 // Prepare checks a request. Compiling waits for the first run, which knows the shapes of the feeds.
@@ -98,6 +127,11 @@ func (v *variant) run(r *runner, feeds []*tensor.Dense, sink Sink) error {
 	}()
 	for i, arg := range f.args() {
 		borrow(arg, feeds[i])
+	}
+	for _, large := range v.large {
+		if reserver, ok := sink.(Reserver); ok {
+			invoke.Offer(f.results()[large.result], reserver.Reserve(large.result, large.spec))
+		}
 	}
 	if err := f.run(r); err != nil {
 		return err

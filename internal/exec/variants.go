@@ -29,6 +29,7 @@ const (
 type variant struct {
 	plan   *plan
 	frames cache[frame]
+	large  []reservable
 
 	shapes []tensor.Shape
 	edits  uint64
@@ -226,6 +227,7 @@ func (p *Program) compile(ctx context.Context, shapes []tensor.Shape, freeze boo
 	if err := optimize.Run(ctx, m, options); err != nil {
 		return nil, err
 	}
+	v.large = reservables(m.Main)
 	v.plan, err = compileModule(e, m)
 	return v, err
 }

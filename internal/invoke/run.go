@@ -40,11 +40,23 @@ func Header(t *tensor.Dense) *mem.Header { return (*mem.Header)(unsafe.Pointer(t
 // IsSet reports whether a slot holds a value.
 func IsSet(slot *tensor.Dense) bool { return Header(slot).DType != 0 }
 
+// Offer leaves a slot empty, but makes [Run.Alloc] use room for it if that is of the right size.
+func Offer(slot *tensor.Dense, room []byte) {
+	h := Header(slot)
+	h.Ptr, h.Len = unsafe.Pointer(unsafe.SliceData(room)), len(room)
+}
+
 // Alloc puts a new tensor in an empty slot. Plain elements are not zeroed.
 func (r *Run) Alloc(slot *tensor.Dense, dtype tensor.DType, dims []int) error {
 	n, err := tensor.Count(dims)
 	if err != nil {
 		return err
+	}
+	h := Header(slot)
+	if h.Ptr != nil && dtype.IsPlain() && h.Len == n*dtype.Size() && n < 1<<40 {
+		h.Len, h.Buf, h.DType = n, mem.Borrowed, int32(dtype)
+		SetDims(h, dims)
+		return nil
 	}
 	var buf *mem.Buffer
 	switch {
@@ -62,7 +74,6 @@ func (r *Run) Alloc(slot *tensor.Dense, dtype tensor.DType, dims []int) error {
 	if err != nil {
 		return status.Wrapf(err, "tensor %v%v", dtype, tensor.ShapeOf(dims...))
 	}
-	h := Header(slot)
 	h.Ptr, h.Len, h.Buf, h.DType = buf.Ptr, n, buf, int32(dtype)
 	SetDims(h, dims)
 	return nil

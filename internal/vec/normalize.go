@@ -12,6 +12,10 @@ func Softmax(dst, src []float32, n int) {
 		return
 	}
 	_ = src[len(dst)-1]
+	if n <= fewClasses && native() {
+		softmaxShortRows(dst, src, n)
+		return
+	}
 	if wholeRows(n) {
 		for i, step := 0, rowsPerCall(n); i < len(dst); i += step * n {
 			softmaxAsm(&dst[i], &src[i], n, min((len(dst)-i)/n, step))
@@ -23,6 +27,34 @@ func Softmax(dst, src []float32, n int) {
 		Sub.ApplyScalar(out, in, Largest.Of(in))
 		Exp.Apply(out, out)
 		Mul.ApplyScalar(out, out, 1/Sum.Of(out))
+	}
+}
+
+// fewClasses is the longest row for which reducing within a vector costs more than turning the rows into columns, as with
+// the few classes of each pixel of a segmentation.
+const fewClasses = 6
+
+func softmaxShortRows(dst, src []float32, n int) {
+	const block = 256
+	var buffer [(fewClasses + 1) * block]float32
+	for at := 0; at < len(dst); at += block * n {
+		rows := min((len(dst)-at)/n, block)
+		columns, perRow := buffer[:n*rows], buffer[n*rows:][:rows]
+		for c := range n {
+			for r, column := 0, columns[c*rows:][:rows]; r < rows; r++ {
+				column[r] = src[at+r*n+c]
+			}
+		}
+		Largest.Columns(perRow, columns, n, rows)
+		Sub.ApplyRow(columns, columns, perRow)
+		Exp.Apply(columns, columns)
+		Sum.Columns(perRow, columns, n, rows)
+		Div.ApplyRow(columns, columns, perRow)
+		for c := range n {
+			for r, v := range columns[c*rows:][:rows] {
+				dst[at+r*n+c] = v
+			}
+		}
 	}
 }
 
