@@ -28,7 +28,7 @@ var packageOrder = []string{
 	// formats
 	"onnx", "savedmodel",
 	// extension
-	"custom",
+	"custom", "train",
 	// execution
 	"internal/eager", "session",
 	// engine
@@ -38,7 +38,7 @@ var packageOrder = []string{
 	// the graph and its shapes
 	"graph", "shapeinfer",
 	// kernels
-	"internal/kernels", "internal/features", "internal/kernels/args", "internal/variant",
+	"internal/kernels", "internal/features", "internal/kernels/args", "internal/variant", "internal/closures",
 	// contracts
 	"kernel", "checkpoint", "internal/sstable", "internal/invoke", "internal/fnbody", "opdef", "device", "files",
 	// arithmetic

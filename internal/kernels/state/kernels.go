@@ -5,6 +5,7 @@ package state
 import (
 	"sync"
 
+	"github.com/weft/weft/internal/closures"
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
@@ -48,6 +49,8 @@ var Kernels = sync.OnceValue(func() table.Table {
 
 	addScatters(t)
 	addOptimizers(t)
+	t.Add("PyFunc", closures.Kernel)
+	t.Add("PyFuncStateless", closures.Kernel, kernel.NoFold)
 	return t
 })
 
