@@ -62,7 +62,7 @@ func (e *exchange) Put(i int, value *tensor.Dense) (err error) {
 		if reserved.storage.data == invoke.Header(value).Ptr {
 			return nil
 		}
-		deleteTensor(reserved) // The kernel put the value somewhere else.
+		C.TF_DeleteTensor(reserved) // The kernel put the value somewhere else.
 	}
 	e.fetched[i], err = cTensor(value)
 	return err
