@@ -136,6 +136,7 @@ func (s *cSession) run(r *request, inputs, outputs []*C.TF_Tensor, runOptions, r
 	ctx := context.Background()
 	var key [128]byte
 	entry, err := s.callables.Acquire(s.appendKey(key[:0], r), func() (*session.Callable, error) {
+		tightenHeap()
 		return s.NewCallable(ctx, s.signature(r))
 	})
 	if err != nil {

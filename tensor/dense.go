@@ -29,6 +29,9 @@ func newHeader(dtype DType, ptr unsafe.Pointer, n int, dims []int) *Dense {
 	return &s.Dense
 }
 
+// alignFrom is the size in bytes above which elements start on a cache line.
+const alignFrom = 4 << 10
+
 // New returns a tensor of zeros. It returns ResourceExhausted if that would pass the memory budget.
 func New(dtype DType, dims ...int) (*Dense, error) {
 	if !dtype.IsValid() {
@@ -50,7 +53,11 @@ func New(dtype DType, dims ...int) (*Dense, error) {
 	case Variant:
 		ptr = start(make([]Box, n))
 	default:
-		ptr = start(make([]uint64, (n*dtype.Size()+7)/8))
+		if size := n * dtype.Size(); size > alignFrom {
+			ptr = start(mem.Bytes(size))
+		} else {
+			ptr = start(make([]uint64, (size+7)/8))
+		}
 	}
 	return newHeader(dtype, ptr, n, dims), nil
 }

@@ -16,6 +16,7 @@ import (
 
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/gemm"
+	"github.com/weft/weft/internal/mem"
 	"github.com/weft/weft/internal/par"
 )
 
@@ -80,14 +81,12 @@ type buffer struct{ bytes []byte }
 
 // reserve returns b as n elements with arbitrary values.
 func reserve[T gemm.Number](b *buffer, n int) ([]T, error) {
-	const line = 64
 	size := int(unsafe.Sizeof(*new(T)))
 	if n > len(b.bytes)/size {
 		if err := budget.Admit(n, size); err != nil {
 			return nil, err
 		}
-		bytes := make([]byte, n*size+line)
-		b.bytes = bytes[-uintptr(unsafe.Pointer(&bytes[0]))%line:][:n*size]
+		b.bytes = mem.Bytes(n * size)
 	}
 	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b.bytes))), n), nil
 }

@@ -4,6 +4,7 @@ import (
 	"sync"
 	"unsafe"
 
+	"github.com/weft/weft/internal/mem"
 	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/internal/vec"
 )
@@ -142,7 +143,7 @@ func (j *job) share() error {
 	}
 	data := j.shared.data
 	if cap(data) < bytes {
-		data = alignedBytes(bytes)
+		data = mem.Bytes(bytes)
 	}
 	j.shared = Packed{engine: j.engine, layout: j.layout, k: j.k, n: j.n, count: 1, data: data[:bytes]}
 	j.packed, j.packing = &j.shared, packing{Packed: &j.shared, source: j.unpacked()}
@@ -155,7 +156,7 @@ func (j *job) unpacked() block {
 
 // executeEmpty applies the epilogue to a product of no terms, by giving it the one term 0·0.
 func (j *job) executeEmpty() error {
-	zeros := pointer(alignedBytes(j.n*j.size + cacheLine))
+	zeros := pointer(mem.Bytes(j.n*j.size + cacheLine))
 	j.a, j.b, j.scale, j.packed = zeros, zeros, nil, nil
 	j.k, j.ldb, j.transposed = 1, 0, false
 	j.setPlain(0, 0)
@@ -264,7 +265,7 @@ func (j *job) reservePanels(workers int) {
 	need := j.sliceRun * j.sliceSegments * j.width * j.size
 	for _, s := range j.spaces[:workers] {
 		if len(s.panel) < need {
-			s.panel = alignedBytes(max(need, 2*len(s.panel)))
+			s.panel = mem.Bytes(max(need, 2*len(s.panel)))
 		}
 	}
 }

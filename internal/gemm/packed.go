@@ -4,6 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/budget"
+	"github.com/weft/weft/internal/mem"
 	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/status"
 )
@@ -54,7 +55,7 @@ func Pack[T Number](team *par.Team, k, n int, b Matrix[T], scale []T, batch Axis
 	if err := budget.Admit(elements, e.size); err != nil {
 		return nil, err
 	}
-	p.data = alignedBytes(elements * e.size)
+	p.data = mem.Bytes(elements * e.size)
 	task := packing{p, block{data: pointer(b.Data), scale: pointer(scale), stride: b.Stride, transposed: b.Transposed}, batch}
 	return p, task.execute(team)
 }
@@ -116,11 +117,6 @@ func offset(p unsafe.Pointer, bytes int) unsafe.Pointer {
 		return nil
 	}
 	return unsafe.Add(p, bytes)
-}
-
-func alignedBytes(n int) []byte {
-	buffer := make([]byte, n+cacheLine-1)
-	return buffer[-uintptr(unsafe.Pointer(&buffer[0]))%cacheLine:][:n]
 }
 
 func forEach(team *par.Team, n, cost int, task par.Task) error {

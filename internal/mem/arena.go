@@ -114,9 +114,7 @@ func (a *Arena) grow(class uint8) (*Buffer, error) {
 	if class >= classes {
 		return &Buffer{Ptr: unsafe.Pointer(&make([]string, size/stringSize)[0]), arena: a, class: class}, nil
 	}
-	block := make([]byte, size+Alignment-1)
-	skip := -uintptr(unsafe.Pointer(&block[0])) % Alignment
-	return &Buffer{Ptr: unsafe.Pointer(&block[skip]), arena: a, class: class}, nil
+	return &Buffer{Ptr: unsafe.Pointer(&Bytes(size)[0]), arena: a, class: class}, nil
 }
 
 func (a *Arena) admit(size int) error {
