@@ -37,7 +37,7 @@ type Engine struct {
 	lifetime context.Context
 	cancel   context.CancelFunc
 
-	runners   cache[runner]
+	runners   cache[*runner]
 	shards    [8]shard
 	nextShard atomic.Uint32
 }
@@ -96,37 +96,10 @@ func (e *Engine) Close() {
 
 // Held returns the bytes that the engine keeps for the temporaries of its next run.
 func (e *Engine) Held() int {
-	r := e.runners.resident.Swap(nil)
-	if r == nil {
+	held := e.runners.resident.Load()
+	if !held.take() {
 		return 0
 	}
-	defer e.runners.put(r, true)
-	return r.Arena.Held()
-}
-
-// A cache recycles objects that are costly to warm up. One stays for good, so that a lone caller always finds it;
-// those that concurrent callers add go when the garbage collector finds them idle.
-type cache[T any] struct {
-	resident atomic.Pointer[T]
-	made     atomic.Bool
-	others   sync.Pool
-}
-
-// get returns a cached object or nil, and whether it is to be put back as the resident.
-func (c *cache[T]) get() (*T, bool) {
-	if object, ok := c.others.Get().(*T); ok {
-		return object, false
-	}
-	if object := c.resident.Swap(nil); object != nil {
-		return object, true
-	}
-	return nil, c.made.CompareAndSwap(false, true)
-}
-
-func (c *cache[T]) put(object *T, resident bool) {
-	if resident {
-		c.resident.Store(object)
-	} else {
-		c.others.Put(object)
-	}
+	defer held.busy.Store(false)
+	return held.value.Arena.Held()
 }

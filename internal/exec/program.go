@@ -94,19 +94,16 @@ func (p *Program) Run(ctx context.Context, feeds []*tensor.Dense, sink Sink, set
 			return err
 		}
 	}
-	r, resident := p.engine.runners.get()
-	if r == nil {
-		r = p.engine.newRunner()
-	}
+	held := p.engine.runners.get(p.engine.newRunner)
+	r := held.value
 	if err := r.admit(); err != nil {
 		return err
 	}
 	r.begin(ctx, settings)
 	defer func() { // The sink is the caller's code, and may panic.
 		r.end()
-		shard := r.shard
-		p.engine.runners.put(r, resident)
-		shard.runs.Add(-1)
+		p.engine.runners.put(held)
+		r.leave()
 	}()
 	v, err := p.planFor(r.Ctx, feeds)
 	if err != nil {
@@ -116,14 +113,11 @@ func (p *Program) Run(ctx context.Context, feeds []*tensor.Dense, sink Sink, set
 }
 
 func (v *variant) run(r *runner, feeds []*tensor.Dense, sink Sink) error {
-	held, resident := v.frames.get()
-	if held == nil {
-		held = new(v.plan.newFrame())
-	}
-	f, failed := *held, true
+	held := v.frames.get(v.plan.newFrame)
+	f, failed := held.value, true
 	defer func() {
 		f.clear(failed)
-		v.frames.put(held, resident)
+		v.frames.put(held)
 	}()
 	for i, arg := range f.args() {
 		borrow(arg, feeds[i])

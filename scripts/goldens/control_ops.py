@@ -40,7 +40,12 @@ def record(r: Recorder) -> None:
             with tf.control_dependencies([v.assign(v * 2)]):
                 return (i + 1,)
 
-        return [v.read_value(), v.initializer, tf.while_loop(lambda i: i < 5, body, (0,), parallel_iterations=1), v.read_value()]
+        return [
+            v.read_value(),
+            v.initializer,
+            tf.while_loop(lambda i: i < 5, body, (0,), parallel_iterations=1),
+            v.read_value(),
+        ]
 
     def case() -> list[Any]:
         branches = [lambda: tf.constant(10), lambda: tf.constant(20), lambda: tf.constant(30)]

@@ -97,7 +97,9 @@ class Recorder:
             with tf.Graph().as_default() as imported:  # Python's wrappers know more than the GraphDef states.
                 tf.import_graph_def(definition, name="")
             shapes = {n: imported.get_tensor_by_name(n).shape for step in golden["steps"] for n in step["fetches"]}
-            golden["shapes"] = {n: [-1 if d is None else d for d in s] if s.rank is not None else None for n, s in shapes.items()}
+            golden["shapes"] = {
+                n: [-1 if d is None else d for d in s] if s.rank is not None else None for n, s in shapes.items()
+            }
         self.goldens.append(golden)
 
     def run(self, graph: tf.Graph, steps: list[list[Any]]) -> list[Json]:

@@ -1,6 +1,6 @@
-// Package bench holds the benchmarks of whole graphs:
+// Package bench holds the benchmarks of how importing, planning and looping scale:
 //
 //	go test ./tests/bench -bench .
 //
-// They need nothing but Go. scripts/compare.py times the same networks beside TensorFlow.
+// They need nothing but Go. scripts/speed times whole networks beside TensorFlow.
 package bench
