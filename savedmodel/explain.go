@@ -1,7 +1,6 @@
 package savedmodel
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"io"
@@ -15,37 +14,15 @@ import (
 
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/sniff"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
 // This file says what something is when it is not the model that the user took it for.
 
-const (
-	exportAdvice = `in Python, keras.models.load_model(FILE).export(DIR) writes a SavedModel`
-	// headSize is enough of a file to tell its format.
-	headSize = 512
-	// maxListed bounds the entries of a folder that are looked at.
-	maxListed = 1024
-)
-
-// explainContents returns an error if data begins a file of some other known format.
-func explainContents(name string, data []byte) error {
-	head := data[:min(len(data), headSize)]
-	switch {
-	case bytes.HasPrefix(head, []byte("version https://git-lfs")):
-		return status.Errorf(status.FailedPrecondition, "%s is a Git LFS pointer, not the file itself; run git lfs pull", name)
-	case bytes.HasPrefix(head, []byte("\x89HDF\r\n")):
-		return invalid("%s is a Keras HDF5 file, which holds no graph; %s", name, exportAdvice)
-	case len(head) >= 8 && string(head[4:8]) == "TFL3":
-		return invalid("%s is a TensorFlow Lite model; use the SavedModel that it was converted from", name)
-	case !bytes.HasPrefix(head, []byte("PK\x03\x04")):
-		return nil
-	case path.Ext(name) == ".keras" || bytes.Contains(head, []byte("keras_version")):
-		return invalid("%s is a Keras archive, which holds no graph; %s", name, exportAdvice)
-	}
-	return invalid("%s is a zip archive; unpack it, or give savedmodel.Load a zip.Reader", name)
-}
+// maxListed bounds the entries of a folder that are looked at.
+const maxListed = 1024
 
 func explainNamed(system files.System, name string) error {
 	f, err := system.Open(name)
@@ -53,8 +30,8 @@ func explainNamed(system files.System, name string) error {
 		return nil //nolint:nilerr // A file that cannot be read explains nothing.
 	}
 	defer f.Close()
-	head, _ := io.ReadAll(io.LimitReader(f, headSize))
-	return explainContents(path.Base(name), head)
+	head, _ := io.ReadAll(io.LimitReader(f, sniff.HeadSize))
+	return sniff.Foreign(path.Base(name), head)
 }
 
 // explainFile returns an error if a path of the machine is a file, where a folder was expected.

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/checkpoint"
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/sniff"
 	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
@@ -96,7 +97,7 @@ func readSavedModel(system files.System, root string, tags []string) (*metaGraph
 		if err != nil {
 			return nil, status.Convert(err)
 		}
-		if err := explainContents(name, data); err != nil {
+		if err := sniff.Foreign(name, data); err != nil {
 			return nil, err
 		}
 		meta, err := parseSavedModel(data, name == textFile, tags)
@@ -153,7 +154,7 @@ func loadMetaGraph(ctx context.Context, file, prefix string, c *config) (*Model,
 
 func readMetaGraph(system files.System, file string) (*metaGraph, error) {
 	data, err := files.ReadFile(system, file)
-	if err = cmp.Or(status.Convert(err), explainContents(path.Base(file), data)); err != nil {
+	if err = cmp.Or(status.Convert(err), sniff.Foreign(path.Base(file), data)); err != nil {
 		return nil, err
 	}
 	if !wire.IsText(data) {

@@ -46,7 +46,7 @@ var packageOrder = []string{
 	"internal/shapes", "internal/text", "internal/philox", "internal/special", "internal/num", "internal/isa",
 	// base
 	"internal/wire", "tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/refcache",
-	"internal/callsite", "status",
+	"internal/callsite", "internal/sniff", "status",
 	"proto",
 }
 
