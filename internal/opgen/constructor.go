@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"go/token"
 	"io"
@@ -13,6 +14,7 @@ import (
 )
 
 type generator struct {
+	dialect
 	taken map[string]bool // exported names
 }
 
@@ -53,7 +55,9 @@ func splitAttrs(def *tfpb.OpDef) (required, optional []*tfpb.OpDef_AttrDef) {
 func (g *generator) writeOp(w io.Writer, def *tfpb.OpDef) {
 	name := constructorName(def.Name)
 	required, optional := splitAttrs(def)
-	locals := locals{"s": true, "r": true, "optional": true, "attr": true, "build": true, "graph": true, "tensor": true}
+	locals := locals{
+		"s": true, "r": true, "optional": true, "attr": true, "build": true, "graph": true, "tensor": true, "tf": true,
+	}
 	params := []string{"s *Scope"}
 	call, args := "build", []string{"s", fmt.Sprintf("%q", def.Name)}
 	var optionType string
@@ -63,18 +67,18 @@ func (g *generator) writeOp(w io.Writer, def *tfpb.OpDef) {
 	}
 	for _, arg := range def.InputArg {
 		local := locals.claim(arg.Name)
-		params, args = append(params, local+" "+argType(arg)), append(args, local)
+		params, args = append(params, local+" "+g.argType(arg)), append(args, local)
 	}
 	for _, attr := range required {
 		local := locals.claim(attr.Name)
-		params, args = append(params, local+" "+goType(attr.Type)), append(args, fmt.Sprintf("attr{%q, %s}", attr.Name, local))
+		params, args = append(params, local+" "+g.goType(attr.Type)), append(args, fmt.Sprintf("attr{%q, %s}", attr.Name, local))
 	}
 	if optionType != "" {
 		params = append(params, "optional ..."+optionType)
 	}
 	var results, values []string
 	for _, arg := range def.OutputArg {
-		results = append(results, locals.claim(arg.Name)+" "+argType(arg))
+		results = append(results, locals.claim(arg.Name)+" "+g.argType(arg))
 		if opdef.IsList(arg) {
 			values = append(values, "r.list()")
 		} else {
@@ -85,22 +89,23 @@ func (g *generator) writeOp(w io.Writer, def *tfpb.OpDef) {
 	body := "r := " + built + "\nreturn " + strings.Join(values, ", ")
 	switch len(results) {
 	case 0:
-		results, body = []string{"*graph.Operation"}, "return "+built+".op"
+		results, body = []string{g.operation}, "return "+built+".op"
 	case 1:
 		body = "return " + built + strings.TrimPrefix(values[0], "r")
 	}
 	writeDoc(w, name, def, required)
 	fmt.Fprintf(w, "func %s(%s) (%s) {\n%s\n}\n", name, strings.Join(params, ", "), strings.Join(results, ", "), body)
 	if optionType != "" {
-		fmt.Fprintf(w, "\n// %s is an optional attribute of [%s].\ntype %[1]s attr\n", optionType, name)
+		fmt.Fprintf(w, "\n// %s is an optional attribute of [%s].\ntype %[1]s %[3]s\n", optionType, name, g.optionType)
 	}
 	for _, attr := range optional {
-		option := g.claim(name + camel(attr.Name))
+		option := g.claim(name + camel(cmp.Or(g.renamed[def.Name+"."+attr.Name], attr.Name)))
 		fmt.Fprintf(w, "\n// %s sets %s, which is %s by default.\n", option, attr.Name, opdef.Format(attr.DefaultValue))
 		if limits := constraint(attr); limits != "" {
 			fmt.Fprintf(w, "// It is %s.\n", limits)
 		}
-		fmt.Fprintf(w, "func %s(value %s) %s {\nreturn %[3]s{%q, value}\n}\n", option, goType(attr.Type), optionType, attr.Name)
+		value := fmt.Sprintf(g.optionValue, optionType, attr.Name)
+		fmt.Fprintf(w, "func %s(value %s) %s {\nreturn %s\n}\n", option, g.goType(attr.Type), optionType, value)
 	}
 }
 
@@ -155,20 +160,20 @@ func constraint(attr *tfpb.OpDef_AttrDef) string {
 	return ""
 }
 
-func argType(arg *tfpb.OpDef_ArgDef) string {
+func (d dialect) argType(arg *tfpb.OpDef_ArgDef) string {
 	if opdef.IsList(arg) {
-		return "[]graph.Tensor"
+		return "[]" + d.edge
 	}
-	return "graph.Tensor"
+	return d.edge
 }
 
-func goType(kind string) string {
+func (d dialect) goType(kind string) string {
 	if element, ok := strings.CutPrefix(kind, "list("); ok {
-		return "[]" + goType(strings.TrimSuffix(element, ")"))
+		return "[]" + d.goType(strings.TrimSuffix(element, ")"))
 	}
 	return map[string]string{
-		"string": "string", "int": "int64", "float": "float32", "bool": "bool", "type": "tensor.DType",
-		"shape": "tensor.Shape", "tensor": "*tensor.Dense", "func": "*tfpb.NameAttrList",
+		"string": "string", "int": "int64", "float": "float32", "bool": "bool", "type": d.dtype,
+		"shape": d.shape, "tensor": d.value, "func": "*tfpb.NameAttrList",
 	}[kind]
 }
 

@@ -8,14 +8,16 @@ import (
 )
 
 func TestCommittedFilesAreCurrent(t *testing.T) {
-	files, err := generate()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for name, want := range files {
-		got, err := os.ReadFile(filepath.Join("..", "..", "op", name))
-		if err != nil || !bytes.Equal(got, want) {
-			t.Errorf("op/%s is out of date (%v); run go generate ./op", name, err)
+	for _, d := range []dialect{native(), binding()} {
+		files, err := generate(d)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for name, want := range files {
+			got, err := os.ReadFile(filepath.Join("..", "..", d.dir, name))
+			if err != nil || !bytes.Equal(got, want) {
+				t.Errorf("%s/%s is out of date (%v); run go generate ./%[1]s", d.dir, name, err)
+			}
 		}
 	}
 }
