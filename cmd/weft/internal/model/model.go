@@ -83,6 +83,7 @@ func formats() []format {
 	return []format{
 		{"SavedModel", isSavedModel, openSavedModel},
 		{"checkpoint", isCheckpoint, openCheckpoint},
+		{"ONNX", isONNX, openONNX},
 		{GraphDefFormat, func(*source) bool { return true }, openGraphDef},
 	}
 }
