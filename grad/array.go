@@ -27,7 +27,7 @@ func addArray(t table) {
 	addJoins(t)
 	addSlices(t)
 	addDiagonals(t)
-	t.constant("ZerosLike OnesLike OneHot")
+	t.constant("ZerosLike OnesLike OneHot Shape ShapeN Size Rank")
 }
 
 // tile views the gradient as [multiples[0], shape[0], multiples[1], shape[1], ...] and sums the even axes.

@@ -13,10 +13,11 @@ import (
 // A pass is one request for gradients, with all the functions that it descends into.
 type pass struct {
 	ctx      context.Context
-	flat     bool // do not give each operation's gradient a subscope
-	integers bool // integer tensors have gradients too
-	depth    int  // of the functions being differentiated
-	spent    int  // operations of the functions differentiated so far
+	name     string // tells the tensor arrays that hold this pass's gradients from those of other passes
+	flat     bool   // do not give each operation's gradient a subscope
+	integers bool   // integer tensors have gradients too
+	depth    int    // of the functions being differentiated
+	spent    int    // operations of the functions differentiated so far
 }
 
 func inexact(dtype tensor.DType) bool { return dtype.IsFloat() || dtype.IsComplex() }

@@ -294,8 +294,7 @@ func (x expr) filled(dtype tensor.DType, v float64) expr {
 func (x expr) sumTo(to expr, others ...expr) expr {
 	added, stretched, known := repeatedAxes(to, others)
 	if !known {
-		shape := to.shape()
-		return x.sum(shape.op("BroadcastGradientArgs", x.shape())).reshape(shape)
+		return x.sumToShape(to.shape())
 	}
 	if len(stretched) > 0 {
 		x = x.sumKeeping(stretched)
@@ -304,6 +303,10 @@ func (x expr) sumTo(to expr, others ...expr) expr {
 		x = x.sum(added)
 	}
 	return x
+}
+
+func (x expr) sumToShape(shape expr) expr {
+	return x.sum(shape.op("BroadcastGradientArgs", x.shape())).reshape(shape)
 }
 
 // repeatedAxes returns the axes that broadcasting against others adds to x, and those of size 1 that it may stretch,

@@ -136,6 +136,7 @@ func (p *pass) run(s *op.Scope, ys, xs []graph.Tensor, options []Option) []Gradi
 	for _, option := range options {
 		option(&r)
 	}
+	p.name = "gradients_" + strconv.Itoa(s.Graph().NumOperations())
 	ys, xs = localize(s, ys), localize(s, xs)
 	if s.Fail(checkTensors(s.Graph(), ys, xs)); len(r.seeds) > 0 && len(r.seeds) != len(ys) {
 		s.Fail(invalid("there are %d seeds for %d ys", len(r.seeds), len(ys)))

@@ -23,7 +23,7 @@ func addMath(t table) {
 		n.want(0, func() expr { return n.in[1].op("Cross", n.dy(0)) })
 		n.want(1, func() expr { return n.dy(0).op("Cross", n.in[0]) })
 	}, "Cross")
-	t.constant("Floor Ceil Round Rint FloorDiv TruncateDiv Range LinSpace")
+	t.constant("Floor Ceil Round Rint FloorDiv TruncateDiv Range LinSpace ArgMax ArgMin")
 }
 
 // derivative returns the rule of y = f(x) from f′, which may be written in x and y.
@@ -96,19 +96,23 @@ func negated(p partial) partial { return func(dz, x, y, z expr) expr { return p(
 
 func unchanged(dz, _, _, _ expr) expr { return dz }
 
+func times(dz, _, y, _ expr) expr { return dz.mul(y.conj()) }
+
+func quotient(divide string) (byDividend, byDivisor partial) {
+	return func(dz, _, y, _ expr) expr { return dz.op(divide, y.conj()) },
+		func(dz, _, y, z expr) expr { return dz.mul(z.op(divide, y).conj()).neg() }
+}
+
 func addBinary(t table) {
 	t.add(binary(unchanged, unchanged), "Add", "AddV2")
 	t.add(binary(unchanged, negated(unchanged)), "Sub")
 	t.add(binary(unchanged, func(dz, _, _, _ expr) expr { return dz.zeros() }), "NextAfter")
-	times := func(dz, _, y, _ expr) expr { return dz.mul(y.conj()) }
 	t.add(binary(times, swapped(times)), "Mul")
 	t.add(binary(
 		func(dz, _, y, _ expr) expr { return dz.op("MulNoNan", y.conj()) },
 		func(dz, x, _, _ expr) expr { return x.conj().op("MulNoNan", dz) }), "MulNoNan")
 	for _, name := range []string{"Div", "RealDiv", "DivNoNan"} {
-		t.add(binary(
-			func(dz, _, y, _ expr) expr { return dz.op(name, y.conj()) },
-			func(dz, _, y, z expr) expr { return dz.mul(z.op(name, y).conj()).neg() }), name)
+		t.add(binary(quotient(name)), name)
 	}
 	t.add(binary(unchanged, func(dz, x, y, _ expr) expr { return dz.mul(x.op("FloorDiv", y)).neg() }), "FloorMod")
 	difference := func(dz, x, y, _ expr) expr { return dz.real().mul(2).mul(x.sub(y)) }

@@ -35,6 +35,7 @@ func builtInRules() table {
 		builtIn.rules = table{}
 		for _, family := range []func(table){
 			addControl, addArray, addIndexing, addMath, addSpecial, addReductions, addProducts, addNN, addState,
+			addStructures, addSparse, addLinalg, addSignal, addImage, addRandom, addQuantization,
 		} {
 			family(builtIn.rules)
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -268,7 +269,7 @@ func (t *tape) replay(s *op.Scope, bound bindings, dys []graph.Tensor) []Gradien
 		}
 		spec.Input = groupInputs(state.Def, state.Attrs, inputs)
 		for name, v := range state.Attrs {
-			if opdef.FindAttr(state.Def, name) != nil || name == "_gradient_op_type" {
+			if opdef.FindAttr(state.Def, name) != nil || strings.HasPrefix(name, "_") && name != graph.ColocationAttr {
 				spec.Attrs[name] = v
 			}
 		}
