@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"runtime/debug"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/internal/exec"
 	"github.com/weft/weft/internal/isa"
@@ -38,7 +39,7 @@ func InstructionSet() string { return isa.Current().String() }
 func Kernels(ops ...string) *tfpb.KernelList {
 	list := new(tfpb.KernelList)
 	for _, def := range append(kernels.All(), exec.Kernels()...) {
-		if len(ops) > 0 && !slices.Contains(ops, def.Op) || opdef.Lookup(def.Op) == nil {
+		if len(ops) > 0 && !slices.Contains(ops, def.Op) || opdef.Lookup(def.Op) == nil || strings.HasPrefix(def.Op, "_Weft") {
 			continue
 		}
 		k := &tfpb.KernelDef{Op: def.Op, DeviceType: def.Device}

@@ -10,6 +10,7 @@ func parsingRules(r rules) {
 	r.add(parseSequenceShape, "ParseSequenceExample", "ParseSequenceExampleV2", "ParseSingleSequenceExample")
 	r.add(Unchanged, "DecodeJSONExample", "DecodeCompressed")
 	r.add(decodeCSVShape, "DecodeCSV")
+	r.add(scalarOutputs, "ScalarSummary", "HistogramSummary", "TensorSummaryV2", "MergeSummary")
 	r.add(decodeRawShape, "DecodeRaw", "DecodePaddedRaw")
 	r.add(func(*Context) {}, "ParseTensor")
 	r.add(scalarOutputs, "SerializeTensor")

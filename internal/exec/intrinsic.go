@@ -11,7 +11,7 @@ import (
 
 // intrinsics lists the ops that the engine runs without a kernel.
 var intrinsics = [...]string{
-	"Case", "Const", "ControlTrigger", "Enter", "Exit", "For", "HostConst", "Identity", "IdentityN", "If", "LoopCond",
+	"BatchFunction", "Case", "Const", "ControlTrigger", "Enter", "Exit", "For", "HostConst", "Identity", "IdentityN", "If", "LoopCond",
 	"Merge", "NextIteration", "NoOp", "PartitionedCall", "Placeholder", "PlaceholderV2", "PlaceholderWithDefault",
 	"Recv", "RefEnter", "RefExit", "RefIdentity", "RefMerge", "RefNextIteration", "RefSelect", "RefSwitch",
 	"RemoteCall", "Send", "StatefulPartitionedCall", "StatelessCase", "StatelessIf", "StatelessWhile", "Switch",

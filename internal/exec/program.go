@@ -61,6 +61,7 @@ func (e *Engine) Prepare(request ir.Request) (*Program, error) {
 		return nil, err
 	}
 	p := &Program{engine: e, request: request}
+	p.plans.lock = make(chan struct{}, 1)
 	for _, t := range request.Feeds {
 		p.dtypes = append(p.dtypes, t.DType().Base())
 	}

@@ -5,12 +5,12 @@ import (
 	"hash/maphash"
 	"math/bits"
 	"slices"
-	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/optimize"
+	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
 
@@ -34,8 +34,10 @@ type variant struct {
 	shapes []tensor.Shape
 	edits  uint64
 	// frozen holds the variables whose values are compiled in, and thawed those that could be but had changed.
+	// Those in absent did not exist yet.
 	frozen []versioned
 	thawed []versioned
+	absent []invoke.Name
 	runs   atomic.Uint64
 }
 
@@ -51,7 +53,7 @@ type variants struct {
 	exact   atomic.Pointer[[]*variant]
 	general atomic.Pointer[variant]
 
-	mu       sync.Mutex // held while compiling
+	lock     chan struct{} // full while compiling; a channel, so that waiting for it can be cancelled
 	seed     maphash.Seed
 	seen     map[uint64]int
 	relaxed  []tensor.Shape // what all feeds so far had in common
@@ -73,7 +75,7 @@ func (p *Program) isCurrent(v *variant) bool {
 
 // isDue reports whether it is time to see if the thawed variables have come to rest.
 func (v *variant) isDue() bool {
-	if len(v.thawed) == 0 {
+	if len(v.thawed)+len(v.absent) == 0 {
 		return false
 	}
 	runs := v.runs.Add(1)
@@ -96,12 +98,21 @@ func (s *variants) find(feeds []*tensor.Dense) *variant {
 	return nil
 }
 
+func (s *variants) tryLock() bool {
+	select {
+	case s.lock <- struct{}{}:
+		return true
+	default:
+		return false
+	}
+}
+
 func (p *Program) planFor(ctx context.Context, feeds []*tensor.Dense) (*variant, error) {
 	s := &p.plans
 	v, locked := s.find(feeds), false
 	if general := s.general.Load(); v == nil && general != nil && general.accepts(feeds) {
 		// Counting is optional, so a run does not wait behind a compilation for it.
-		if locked = len(s.list()) < maxVariants && s.mu.TryLock(); !locked {
+		if locked = len(s.list()) < maxVariants && s.tryLock(); !locked {
 			v = general
 		}
 	}
@@ -109,24 +120,31 @@ func (p *Program) planFor(ctx context.Context, feeds []*tensor.Dense) (*variant,
 	if v != nil && !due && p.isCurrent(v) {
 		return v, nil
 	}
-	if !locked {
-		s.mu.Lock()
+	if !locked && !s.tryLock() {
+		select {
+		case s.lock <- struct{}{}:
+		case <-ctx.Done():
+			return nil, status.Convert(ctx.Err())
+		}
 	}
-	defer s.mu.Unlock()
+	defer func() { <-s.lock }()
 	if due {
-		s.reviewThawed(v)
+		s.reviewThawed(v, p.engine.options.Env.Resources)
 	}
 	return p.choose(ctx, feeds)
 }
 
 // reviewThawed drops v if one of its thawed variables has rested since the last review, so that the next plan freezes
 // it. That is the case after weights were reloaded, and not during training.
-func (s *variants) reviewThawed(v *variant) {
-	rested := false
+func (s *variants) reviewThawed(v *variant, resources *invoke.Resources) {
+	rested := slices.ContainsFunc(v.absent, func(name invoke.Name) bool {
+		_, exists := resources.Get(name).(*invoke.Variable)
+		return exists
+	})
 	for i, thawed := range v.thawed {
 		if thawed.changed() {
 			v.thawed[i].version = thawed.variable.Version()
-		} else {
+		} else if thawed.version > 0 { // It has been assigned.
 			rested = true
 			delete(s.volatile, thawed.variable)
 		}
@@ -236,6 +254,7 @@ func (p *Program) compile(ctx context.Context, shapes []tensor.Shape, freeze boo
 func (p *Program) freeze(v *variant, name invoke.Name) *tensor.Dense {
 	variable, ok := p.engine.options.Env.Resources.Get(name).(*invoke.Variable)
 	if !ok {
+		v.absent = append(v.absent, name)
 		return nil
 	}
 	if !p.plans.volatile[variable] {

@@ -64,7 +64,7 @@ func (b *builder) expand(g *Graph, n *Node) (err error) {
 		if err == nil {
 			n.SetConst(value)
 		}
-	case "PartitionedCall", "StatefulPartitionedCall":
+	case "PartitionedCall", "StatefulPartitionedCall", "BatchFunction": // Batching is the caller's business.
 		err = b.inline(g, n, n.Attrs.Func("f"))
 	case "RemoteCall":
 		n.In = n.In[1:]

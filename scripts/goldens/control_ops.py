@@ -87,6 +87,44 @@ def record(r: Recorder) -> None:
             after = read * r.feed(np.array(2, np.float32))
         return [read, tf.raw_ops.Assign(ref=v, value=1.0), after]
 
+    def calls() -> list[Any]:
+        x = r.feed(r.floats(2, 2))
+        negate, square = (tf.function(f).get_concrete_function(tf.TensorSpec(None)) for f in (tf.negative, tf.square))
+        out = {"Tout": [tf.float32]}
+        limits = {"num_batch_threads": 1, "max_batch_size": 2, "batch_timeout_micros": 1}
+        return [
+            tf.raw_ops.If(cond=2, input=[x], then_branch=negate, else_branch=square, **out),
+            tf.raw_ops.Case(branch_index=r.feed(np.array(1, np.int32)), input=[x], branches=[negate, square], **out),
+            tf.identity_n(tf.raw_ops.PartitionedCall(args=[x], f=negate, **out)),
+            tf.raw_ops.RemoteCall(target="/job:localhost/replica:0/task:0/cpu:0", args=[x], f=square, **out),
+            tf.raw_ops.BatchFunction(in_tensors=[x], captured_tensors=[], f=negate, **limits, **out),
+        ]
+
+    def refs() -> list[Any]:
+        v, w = (tf.raw_ops.VariableV2(shape=[], dtype=tf.float32) for _ in range(2))
+        chosen = tf.raw_ops.RefSelect(index=1, inputs=[w, tf.raw_ops.RefIdentity(input=v)])
+        entered = tf.raw_ops.RefEnter(data=chosen, frame_name="loop")
+        merged = tf.raw_ops.RefMerge(inputs=[entered, entered])[0]
+        done, again = tf.raw_ops.RefSwitch(data=merged, pred=tf.raw_ops.LoopCond(input=inside(merged, 3.0)))
+        with tf.control_dependencies([tf.identity(again)]):
+            bumped = tf.raw_ops.AssignAdd(ref=again, value=1.0)
+        merged.op._update_input(1, tf.raw_ops.RefNextIteration(data=bumped))
+        return [[tf.raw_ops.Assign(ref=ref, value=0.0) for ref in (v, w)], tf.raw_ops.RefExit(data=done)]
+
+    def inside(value: tf.Tensor, limit: float) -> tf.Tensor:
+        with tf.control_dependencies([value]):
+            return value < tf.constant(limit)
+
+    def transfer() -> list[Any]:
+        cpu = "/job:localhost/replica:0/task:0/device:CPU:0"
+        ends = {"tensor_name": "t", "send_device": cpu, "send_device_incarnation": 1, "recv_device": cpu}
+        return [[tf.raw_ops.Recv(tensor_type=tf.float32, **ends), tf.raw_ops.Send(tensor=r.feed(r.floats(2)), **ends)]]
+
+    def tensor_handle() -> list[Any]:
+        return [tf.strings.length(tf.raw_ops.GetSessionHandle(value=r.feed(r.floats(2)))) > 0]
+
+    for build in (calls, refs, transfer, tensor_handle):
+        r.graph(build.__name__, build)
     r.graph("dead_fetch", dead_fetch)
     r.graph("call_with_effects", call_with_effects)
     r.graph("for", for_loop)

@@ -23,5 +23,6 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t.Add("DecodeCompressed", newDecodeCompressed)
 	t.Add("ParseTensor", table.Plain(parseTensor))
 	t.Add("SerializeTensor", table.Plain(serializeTensor))
+	addSummaries(t)
 	return t
 })
