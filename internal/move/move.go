@@ -237,6 +237,9 @@ type words struct{ typed[float32] }
 func (w words) plane(dst *tensor.Dense, to int, src *tensor.Dense, from int, outer, inner axis) {
 	d, s := elements[float32](dst), elements[float32](src)
 	switch {
+	case inner.to == 1 && inner.n <= 4 && outer.to == inner.n && outer.from == 1 && outer.n >= 16 && inner.from > 1:
+		vec.Transpose(d[to:], outer.to, s[from:], inner.from, inner.n, outer.n)
+		return
 	case inner.to != 1 || inner.n < 16:
 	case outer.from == 1 && outer.n >= 4 && inner.from >= outer.n && outer.to >= inner.n:
 		vec.Transpose(d[to:], outer.to, s[from:], inner.from, inner.n, outer.n)

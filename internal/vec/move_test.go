@@ -24,6 +24,18 @@ func TestTranspose(t *testing.T) {
 	})
 }
 
+func TestTransposeInterleaves(t *testing.T) {
+	isa.Each(t, func(t *testing.T) {
+		for rows := 1; rows <= 4; rows++ {
+			for _, cols := range []int{1, 15, 16, 17, 68, 1024, 1031, 2100} {
+				x, got := random(rows*(cols+3)), output(t, cols*rows)
+				Transpose(got, rows, x, cols+3, rows, cols)
+				check(t, "Transpose", got, 0, func(i int) float64 { return float64(x[i%rows*(cols+3)+i/rows]) })
+			}
+		}
+	})
+}
+
 func TestConversions(t *testing.T) {
 	every := make([]uint16, 1<<16+5)
 	for i := range every {

@@ -870,6 +870,20 @@ func transposeAVX512(dst, src *float32, dstStride, srcStride, tiles int)
 //go:noescape
 func transposeAVX2(dst, src *float32, dstStride, srcStride, tiles int)
 
+func interleaveAsm(dst, src *float32, srcStride, tiles int) {
+	if isa.Current() == isa.AVX512 {
+		interleaveAVX512(dst, src, srcStride, tiles)
+		return
+	}
+	interleaveAVX2(dst, src, srcStride, tiles)
+}
+
+//go:noescape
+func interleaveAVX512(dst, src *float32, srcStride, tiles int)
+
+//go:noescape
+func interleaveAVX2(dst, src *float32, srcStride, tiles int)
+
 func fromUint8Asm(dst *float32, src *uint8, n int) {
 	if isa.Current() == isa.AVX512 {
 		fromUint8AVX512(dst, src, n)

@@ -435,6 +435,13 @@ func transposeAsm(dst, src *float32, dstStride, srcStride, tiles int) {
 //go:noescape
 func transposeNEON(dst, src *float32, dstStride, srcStride, tiles int)
 
+func interleaveAsm(dst, src *float32, srcStride, tiles int) {
+	interleaveNEON(dst, src, srcStride, tiles)
+}
+
+//go:noescape
+func interleaveNEON(dst, src *float32, srcStride, tiles int)
+
 func fromUint8Asm(dst *float32, src *uint8, n int) {
 	fromUint8NEON(dst, src, n)
 }

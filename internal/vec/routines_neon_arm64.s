@@ -10847,6 +10847,104 @@ l1:
 	BNE l1
 	RET
 
+// func interleaveNEON(dst, src *float32, srcStride, tiles int)
+TEXT ·interleaveNEON(SB), NOSPLIT, $0-32
+	MOVD $constants<>(SB), R25
+	MOVD dst+0(FP), R0
+	MOVD src+8(FP), R1
+	MOVD srcStride+16(FP), R2
+	MOVD tiles+24(FP), R3
+l1:
+	ADD $0, R1, R4
+	FMOVQ 0(R4), F0
+	ADD R2<<2, R4, R4
+	FMOVQ 0(R4), F1
+	ADD R2<<2, R4, R4
+	FMOVQ 0(R4), F2
+	ADD R2<<2, R4, R4
+	FMOVQ 0(R4), F3
+	ADD R2<<2, R4, R4
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e833845 // zip1 v5, v2, v3
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	WORD $0x4e837842 // zip2 v2, v2, v3
+	WORD $0x4ec53881 // zip1.2d v1, v4, v5
+	WORD $0x4ec23803 // zip1.2d v3, v0, v2
+	WORD $0x4ec57884 // zip2.2d v4, v4, v5
+	WORD $0x4ec27800 // zip2.2d v0, v0, v2
+	FMOVQ F1, 0(R0)
+	FMOVQ F4, 16(R0)
+	FMOVQ F3, 32(R0)
+	FMOVQ F0, 48(R0)
+	ADD $0, R1, R4
+	FMOVQ 16(R4), F0
+	ADD R2<<2, R4, R4
+	FMOVQ 16(R4), F1
+	ADD R2<<2, R4, R4
+	FMOVQ 16(R4), F2
+	ADD R2<<2, R4, R4
+	FMOVQ 16(R4), F3
+	ADD R2<<2, R4, R4
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e833845 // zip1 v5, v2, v3
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	WORD $0x4e837842 // zip2 v2, v2, v3
+	WORD $0x4ec53881 // zip1.2d v1, v4, v5
+	WORD $0x4ec23803 // zip1.2d v3, v0, v2
+	WORD $0x4ec57884 // zip2.2d v4, v4, v5
+	WORD $0x4ec27800 // zip2.2d v0, v0, v2
+	FMOVQ F1, 64(R0)
+	FMOVQ F4, 80(R0)
+	FMOVQ F3, 96(R0)
+	FMOVQ F0, 112(R0)
+	ADD $0, R1, R4
+	FMOVQ 32(R4), F0
+	ADD R2<<2, R4, R4
+	FMOVQ 32(R4), F1
+	ADD R2<<2, R4, R4
+	FMOVQ 32(R4), F2
+	ADD R2<<2, R4, R4
+	FMOVQ 32(R4), F3
+	ADD R2<<2, R4, R4
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e833845 // zip1 v5, v2, v3
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	WORD $0x4e837842 // zip2 v2, v2, v3
+	WORD $0x4ec53881 // zip1.2d v1, v4, v5
+	WORD $0x4ec23803 // zip1.2d v3, v0, v2
+	WORD $0x4ec57884 // zip2.2d v4, v4, v5
+	WORD $0x4ec27800 // zip2.2d v0, v0, v2
+	FMOVQ F1, 128(R0)
+	FMOVQ F4, 144(R0)
+	FMOVQ F3, 160(R0)
+	FMOVQ F0, 176(R0)
+	ADD $0, R1, R4
+	FMOVQ 48(R4), F0
+	ADD R2<<2, R4, R4
+	FMOVQ 48(R4), F1
+	ADD R2<<2, R4, R4
+	FMOVQ 48(R4), F2
+	ADD R2<<2, R4, R4
+	FMOVQ 48(R4), F3
+	ADD R2<<2, R4, R4
+	WORD $0x4e813804 // zip1 v4, v0, v1
+	WORD $0x4e833845 // zip1 v5, v2, v3
+	WORD $0x4e817800 // zip2 v0, v0, v1
+	WORD $0x4e837842 // zip2 v2, v2, v3
+	WORD $0x4ec53881 // zip1.2d v1, v4, v5
+	WORD $0x4ec23803 // zip1.2d v3, v0, v2
+	WORD $0x4ec57884 // zip2.2d v4, v4, v5
+	WORD $0x4ec27800 // zip2.2d v0, v0, v2
+	FMOVQ F1, 192(R0)
+	FMOVQ F4, 208(R0)
+	FMOVQ F3, 224(R0)
+	FMOVQ F0, 240(R0)
+	ADD $64, R1
+	ADD $256, R0
+	SUBS $1, R3
+	BNE l1
+	RET
+
 // func fromUint8NEON(dst *float32, src *uint8, n int)
 TEXT ·fromUint8NEON(SB), NOSPLIT, $0-24
 	MOVD $constants<>(SB), R25

@@ -64,6 +64,10 @@ func transposeAsm(dst, src *float32, dstStride, srcStride, tiles int) {
 	panic("no assembly for this architecture")
 }
 
+func interleaveAsm(dst, src *float32, srcStride, tiles int) {
+	panic("no assembly for this architecture")
+}
+
 func fromUint8Asm(dst *float32, src *uint8, n int) {
 	panic("no assembly for this architecture")
 }

@@ -83,6 +83,18 @@ func (f *Func) LoadPart(x *Reg, part int, p *Reg) *Reg {
 	return x
 }
 
+// StorePart writes one 128-bit part of x at the given number of elements past p.
+func (f *Func) StorePart(p *Reg, offset int, x *Reg, part int) {
+	switch {
+	case part == 0:
+		f.emit(f.pick("VMOVUPS %s, %d(%s)", "FMOVQ %s, %d(%s)"), alias{f.pick("X", "F"), x}, 4*offset, p)
+	case f.Target == AVX512:
+		f.emit("VEXTRACTF32X4 $%d, %s, %d(%s)", part, x, 4*offset, p)
+	default:
+		f.emit("VEXTRACTF128 $%d, %s, %d(%s)", part, x, 4*offset, p)
+	}
+}
+
 // A Span is a number of elements, prepared for sweeping.
 type Span struct {
 	N    *Reg

@@ -17,6 +17,7 @@ func movements() []portable.Routine {
 			Name: "transpose", Params: "dst, src *float32, dstStride, srcStride, tiles int",
 			KeepDenormals: true, Body: body(transpose),
 		},
+		{Name: "interleave", Params: "dst, src *float32, srcStride, tiles int", KeepDenormals: true, Body: body(interleave)},
 		conversion("fromUint8", "dst *float32, src *uint8, n int", func(f gen, at portable.Step, dst, src *portable.Reg) {
 			at.Store(dst, f.IntToFloat(at.LoadBytes(src)))
 		}),
@@ -69,5 +70,26 @@ func transpose(f gen) {
 			f.Advance(dst, dstStride)
 		}
 		f.Increase(src, 4*width)
+	})
+}
+
+// interleave transposes a strip of tiles of 4 rows and 16 columns into consecutive elements.
+func interleave(f gen) {
+	const height, width = 4, 16
+	lanes := f.Target.Lanes()
+	dst, src, srcStride := f.Arg("dst"), f.Arg("src"), f.Arg("srcStride")
+	f.Repeat(f.Arg("tiles"), func() {
+		for left := 0; left < width; left += lanes {
+			var rows V
+			for in := f.Plus(src, 0); len(rows) < height; f.Advance(in, srcStride) {
+				rows = append(rows, f.LoadAt(in, left)...)
+			}
+			columns := f.Transpose4(rows)
+			for c := range lanes {
+				f.StorePart(dst, (left+c)*height, columns[c%4], c/4)
+			}
+		}
+		f.Increase(src, 4*width)
+		f.Increase(dst, 4*width*height)
 	})
 }
