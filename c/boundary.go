@@ -63,6 +63,13 @@ func catch(f func() error) (err error) {
 // function a check of each argument.
 type misuse struct{ error }
 
+// must ends the exported function that is running if an argument could not be read.
+func must(err error) {
+	if err != nil {
+		panic(misuse{err})
+	}
+}
+
 func invalid(format string, args ...any) error {
 	return status.Errorf(status.InvalidArgument, format, args...)
 }
@@ -91,6 +98,14 @@ func valueOf[Value, Object any](object *Object) *Value {
 		panic(misuse{invalid("a pointer to an object is NULL")})
 	}
 	return (*cgo.Handle)(unsafe.Pointer(object)).Value().(*Value)
+}
+
+// with calls f on what an object stands for, in a function that has neither a status nor a result.
+func with[Value, Object any](object *Object, f func(*Value)) {
+	quietly(func() error {
+		f(valueOf[Value](object))
+		return nil
+	})
 }
 
 // deleteObject frees an object, which may be nil, after calling its value's release method if it has one.

@@ -3,6 +3,7 @@
 #define WEFT_BRIDGE_H_
 
 #include "tensorflow/c/c_api_types.h"
+#include "tensorflow/c/eager/tensor_handle.h"
 
 // An object that lives in Go is a cgo.Handle in a block from malloc.
 #define WEFT_GO_OBJECT(name) \
@@ -21,6 +22,9 @@ WEFT_GO_OBJECT(TF_OperationDescription);
 WEFT_GO_OBJECT(TF_Server);
 WEFT_GO_OBJECT(TF_Session);
 WEFT_GO_OBJECT(TF_SessionOptions);
+WEFT_GO_OBJECT(TFE_Context);
+WEFT_GO_OBJECT(TFE_ContextOptions);
+WEFT_GO_OBJECT(TFE_Op);
 
 struct TF_Operation {
   TF_Graph* graph;
@@ -57,6 +61,12 @@ struct TF_Tensor {
   int64_t inline_dims[WEFT_INLINE_DIMS];
 };
 
+struct TFE_TensorHandle {
+  long references;
+  TF_Tensor* tensor;
+  const char* device;  // lasts as long as the process
+};
+
 #pragma GCC visibility push(hidden)
 
 // Blocks are like malloc's, but large ones are recycled and use huge pages. weft_block_new may raise *size.
@@ -73,6 +83,15 @@ TF_Tensor* weft_tensor_wrap(TF_DataType dtype, const int64_t* dims, int rank, vo
 TF_Tensor* weft_tensor_share(const TF_Tensor* tensor);
 // Makes `to` the same as from, unless memory runs out.
 bool weft_tensor_assign(TF_Tensor* to, const TF_Tensor* from);
+
+// Returns a handle that takes over tensor, even if it fails. A NULL device is the first CPU.
+TFE_TensorHandle* weft_handle_new(TF_Tensor* tensor, const char* device, TF_Status* status);
+// Sets the status, and returns whether there is a handle.
+bool weft_handle_check(const TFE_TensorHandle* handle, TF_Status* status);
+
+// Calls of C function pointers, which Go cannot make.
+void weft_call_listener(void (*listener)(const char*), const char* text);
+int32_t weft_call_plugin(void* function, void* argument);
 
 #pragma GCC visibility pop
 

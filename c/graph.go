@@ -22,6 +22,8 @@ type cGraph struct {
 	object *C.TF_Graph
 	// users counts the caller, until TF_DeleteGraph, and each session.
 	users atomic.Int64
+	// draft is set in the graph of the condition of a loop that is being built.
+	draft *draftLoop
 
 	paging sync.Mutex
 	pages  map[int]*C.TF_Operation
@@ -102,12 +104,9 @@ func TF_NewGraph() *C.TF_Graph { return newGraph().object }
 
 //export TF_DeleteGraph
 func TF_DeleteGraph(g *C.TF_Graph) {
-	quietly(func() error {
-		if g != nil {
-			graphOf(g).leave()
-		}
-		return nil
-	})
+	if g != nil {
+		with(g, (*cGraph).leave)
+	}
 }
 
 //export TF_GraphOperationByName

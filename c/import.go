@@ -16,13 +16,6 @@ func importOptionsOf(options *C.TF_ImportGraphDefOptions) *importer.Options {
 	return valueOf[importer.Options](options)
 }
 
-func editImportOptions(options *C.TF_ImportGraphDefOptions, edit func(*importer.Options)) {
-	quietly(func() error {
-		edit(importOptionsOf(options))
-		return nil
-	})
-}
-
 func tensorName(op *C.char, index C.int) string { return fmt.Sprintf("%s:%d", goString(op), index) }
 
 //export TF_NewImportGraphDefOptions
@@ -37,34 +30,34 @@ func TF_DeleteImportGraphDefOptions(options *C.TF_ImportGraphDefOptions) { delet
 
 //export TF_ImportGraphDefOptionsSetPrefix
 func TF_ImportGraphDefOptionsSetPrefix(options *C.TF_ImportGraphDefOptions, prefix *C.char) {
-	editImportOptions(options, func(o *importer.Options) { o.Prefix = goString(prefix) })
+	with(options, func(o *importer.Options) { o.Prefix = goString(prefix) })
 }
 
 //export TF_ImportGraphDefOptionsSetDefaultDevice
 func TF_ImportGraphDefOptionsSetDefaultDevice(options *C.TF_ImportGraphDefOptions, device *C.char) {
-	editImportOptions(options, func(o *importer.Options) { o.DefaultDevice = goString(device) })
+	with(options, func(o *importer.Options) { o.DefaultDevice = goString(device) })
 }
 
 //export TF_ImportGraphDefOptionsSetUniquifyNames
 func TF_ImportGraphDefOptionsSetUniquifyNames(options *C.TF_ImportGraphDefOptions, on C.uchar) {
-	editImportOptions(options, func(o *importer.Options) { o.UniquifyNames = on != 0 })
+	with(options, func(o *importer.Options) { o.UniquifyNames = on != 0 })
 }
 
 //export TF_ImportGraphDefOptionsSetUniquifyPrefix
 func TF_ImportGraphDefOptionsSetUniquifyPrefix(options *C.TF_ImportGraphDefOptions, on C.uchar) {
-	editImportOptions(options, func(o *importer.Options) { o.UniquifyPrefix = on != 0 })
+	with(options, func(o *importer.Options) { o.UniquifyPrefix = on != 0 })
 }
 
 //export TF_ImportGraphDefOptionsSetValidateColocationConstraints
 func TF_ImportGraphDefOptionsSetValidateColocationConstraints(options *C.TF_ImportGraphDefOptions, on C.uchar) {
-	editImportOptions(options, func(o *importer.Options) { o.SkipColocationCheck = on == 0 })
+	with(options, func(o *importer.Options) { o.SkipColocationCheck = on == 0 })
 }
 
 //export TF_ImportGraphDefOptionsAddInputMapping
 func TF_ImportGraphDefOptionsAddInputMapping(
 	options *C.TF_ImportGraphDefOptions, name *C.char, index C.int, to C.TF_Output,
 ) {
-	editImportOptions(options, func(o *importer.Options) {
+	with(options, func(o *importer.Options) {
 		if index == graph.ControlIndex && to.index == graph.ControlIndex {
 			o.ControlMap[goString(name)] = operationOf(to.oper)
 		} else {
@@ -77,26 +70,26 @@ func TF_ImportGraphDefOptionsAddInputMapping(
 func TF_ImportGraphDefOptionsRemapControlDependency(
 	options *C.TF_ImportGraphDefOptions, name *C.char, to *C.TF_Operation,
 ) {
-	editImportOptions(options, func(o *importer.Options) { o.ControlMap[goString(name)] = operationOf(to) })
+	with(options, func(o *importer.Options) { o.ControlMap[goString(name)] = operationOf(to) })
 }
 
 //export TF_ImportGraphDefOptionsAddControlDependency
 func TF_ImportGraphDefOptionsAddControlDependency(options *C.TF_ImportGraphDefOptions, op *C.TF_Operation) {
-	editImportOptions(options, func(o *importer.Options) {
+	with(options, func(o *importer.Options) {
 		o.ControlDependencies = append(o.ControlDependencies, operationOf(op))
 	})
 }
 
 //export TF_ImportGraphDefOptionsAddReturnOutput
 func TF_ImportGraphDefOptionsAddReturnOutput(options *C.TF_ImportGraphDefOptions, name *C.char, index C.int) {
-	editImportOptions(options, func(o *importer.Options) {
+	with(options, func(o *importer.Options) {
 		o.ReturnTensors = append(o.ReturnTensors, tensorName(name, index))
 	})
 }
 
 //export TF_ImportGraphDefOptionsAddReturnOperation
 func TF_ImportGraphDefOptionsAddReturnOperation(options *C.TF_ImportGraphDefOptions, name *C.char) {
-	editImportOptions(options, func(o *importer.Options) { o.ReturnOperations = append(o.ReturnOperations, goString(name)) })
+	with(options, func(o *importer.Options) { o.ReturnOperations = append(o.ReturnOperations, goString(name)) })
 }
 
 //export TF_ImportGraphDefOptionsNumReturnOutputs
@@ -184,16 +177,9 @@ func TF_GraphImportGraphDefWithResultsNoSerialization(
 	return nil
 }
 
-func readImportResults(results *C.TF_ImportGraphDefResults, read func(*importResults)) {
-	quietly(func() error {
-		read(valueOf[importResults](results))
-		return nil
-	})
-}
-
 //export TF_ImportGraphDefResultsReturnOutputs
 func TF_ImportGraphDefResultsReturnOutputs(results *C.TF_ImportGraphDefResults, n *C.int, outputs **C.TF_Output) {
-	readImportResults(results, func(r *importResults) {
+	with(results, func(r *importResults) {
 		store(n, C.int(len(r.Tensors)))
 		store(outputs, r.outputs)
 	})
@@ -201,7 +187,7 @@ func TF_ImportGraphDefResultsReturnOutputs(results *C.TF_ImportGraphDefResults, 
 
 //export TF_ImportGraphDefResultsReturnOperations
 func TF_ImportGraphDefResultsReturnOperations(results *C.TF_ImportGraphDefResults, n *C.int, ops ***C.TF_Operation) {
-	readImportResults(results, func(r *importResults) {
+	with(results, func(r *importResults) {
 		store(n, C.int(len(r.Operations)))
 		store(ops, r.operations)
 	})
@@ -211,7 +197,7 @@ func TF_ImportGraphDefResultsReturnOperations(results *C.TF_ImportGraphDefResult
 func TF_ImportGraphDefResultsMissingUnusedInputMappings(
 	results *C.TF_ImportGraphDefResults, n *C.int, names ***C.char, indexes **C.int,
 ) {
-	readImportResults(results, func(r *importResults) {
+	with(results, func(r *importResults) {
 		store(n, C.int(len(r.MissingMappings)))
 		store(names, r.missingNames)
 		store(indexes, r.missingIndexes)

@@ -11,6 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/status"
+	"github.com/weft/weft/tensor"
 )
 
 // maxNesting is how deep messages may lie within each other, as in TensorFlow.
@@ -53,6 +54,8 @@ func goStrings(first **C.char, n C.int) []string {
 	}
 	return mapped(array(first, n), goString)
 }
+
+func cDType(dtype tensor.DType) C.TF_DataType { return C.TF_DataType(dtype) }
 
 func cBool(b bool) C.uchar {
 	if b {

@@ -38,7 +38,7 @@ func TF_LoadSessionFromSavedModel(
 			_ = model.Close() // The first error is the one to report.
 			return nil, err
 		}
-		return newObject[C.TF_Session](wrapSession(model.Session(), g)), nil
+		return newObject[C.TF_Session](wrapSession(model.Session(), g, options)), nil
 	})
 }
 

@@ -6,14 +6,14 @@ import "C"
 import (
 	"context"
 	"encoding/binary"
-	"os"
+	"errors"
+	"sync"
 
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/refcache"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/session"
-	"github.com/weft/weft/tensor"
 )
 
 // sessionOptions is the value of a TF_SessionOptions.
@@ -33,7 +33,7 @@ func (o *sessionOptions) setConfig(data []byte) error {
 
 // list returns the options of a session that, like TensorFlow's, can reach any file and prints to standard error.
 func (o *sessionOptions) list() ([]session.Option, error) {
-	options := []session.Option{session.WithFiles(files.Host()), session.WithLog(os.Stderr)}
+	options := []session.Option{session.WithFiles(files.Host()), session.WithLog(&printed)}
 	if o.config != nil {
 		options = append(options, session.WithConfig(o.config))
 	}
@@ -49,12 +49,20 @@ type cSession struct {
 	*session.Session
 	graph     *cGraph
 	callables refcache.Cache[*session.Callable]
+	partials  partialRuns
 }
 
+// localSessions is the set of open *cSession that have no target, for TF_Reset.
+var localSessions sync.Map
+
 // wrapSession returns the value for a session of g, which it keeps alive.
-func wrapSession(s *session.Session, g *cGraph) *cSession {
+func wrapSession(s *session.Session, g *cGraph, options *C.TF_SessionOptions) *cSession {
 	g.users.Add(1)
-	return &cSession{Session: s, graph: g}
+	wrapped := &cSession{Session: s, graph: g}
+	if valueOf[sessionOptions](options).target == "" {
+		localSessions.Store(wrapped, nil)
+	}
+	return wrapped
 }
 
 func newSession(g *cGraph, options *C.TF_SessionOptions) (*cSession, error) {
@@ -66,13 +74,15 @@ func newSession(g *cGraph, options *C.TF_SessionOptions) (*cSession, error) {
 	if err != nil {
 		return nil, err
 	}
-	return wrapSession(s, g), nil
+	return wrapSession(s, g, options), nil
 }
 
 func sessionOf(s *C.TF_Session) *cSession { return valueOf[cSession](s) }
 
 func (s *cSession) close() error {
+	localSessions.Delete(s)
 	defer s.callables.Clear()
+	defer s.partials.clear()
 	return s.Close()
 }
 
@@ -88,9 +98,7 @@ func (s *cSession) idOf(op *C.TF_Operation) int {
 		return int(op.id)
 	}
 	namesake, err := s.graph.Find(operationOf(op).Name())
-	if err != nil {
-		panic(misuse{err})
-	}
+	must(err)
 	return namesake.ID()
 }
 
@@ -143,12 +151,19 @@ func (s *cSession) run(r *request, inputs, outputs []*C.TF_Tensor, runOptions, r
 		return err
 	}
 	defer entry.Release()
-	return exchangeTensors(inputs, outputs, func(feeds []*tensor.Dense, sink *exchange) error {
-		if err := entry.Value.RunTo(ctx, feeds, sink, options...); err != nil || metadata == nil {
-			return err
-		}
-		return serialize(runMetadata, metadata)
-	})
+	e := newExchange()
+	defer e.recycle()
+	feeds, err := e.lend(inputs)
+	if err == nil {
+		err = entry.Value.RunTo(ctx, feeds, e.expect(len(outputs)), options...)
+	}
+	if err == nil && metadata != nil {
+		err = serialize(runMetadata, metadata)
+	}
+	if err == nil {
+		e.deliver(outputs)
+	}
+	return err
 }
 
 // readRunOptions returns the options of a run, and the message that the run fills if the caller wants metadata.
@@ -180,10 +195,7 @@ func TF_DeleteSessionOptions(options *C.TF_SessionOptions) { deleteObject(option
 
 //export TF_SetTarget
 func TF_SetTarget(options *C.TF_SessionOptions, target *C.char) {
-	quietly(func() error {
-		valueOf[sessionOptions](options).target = goString(target)
-		return nil
-	})
+	with(options, func(o *sessionOptions) { o.target = goString(target) })
 }
 
 //export TF_SetConfig
@@ -229,5 +241,26 @@ func TF_SessionRun(
 	report(st, func() error {
 		r := request{array(feeds, numFeeds), array(fetches, numFetches), array(targets, numTargets)}
 		return sessionOf(s).run(&r, array(inputs, numFeeds), results(outputs, numFetches), runOptions, runMetadata)
+	})
+}
+
+// TF_Reset also closes the sessions that it resets in this process, as TensorFlow's does.
+//
+//export TF_Reset
+func TF_Reset(options *C.TF_SessionOptions, containers **C.char, n C.int, st *C.TF_Status) {
+	report(st, func() (err error) {
+		ctx, names := context.Background(), goStrings(containers, n)
+		if valueOf[sessionOptions](options).target != "" {
+			s, err := newDetachedSession(options)
+			if err != nil {
+				return err
+			}
+			defer s.release()
+			return s.Reset(ctx, names...)
+		}
+		for s := range localSessions.Range {
+			err = errors.Join(err, s.(*cSession).close()) // which drops all its containers
+		}
+		return err
 	})
 }

@@ -69,12 +69,18 @@ func elementSize(dtype tensor.DType) int {
 }
 
 // goTensor returns a copy of t.
-func goTensor(t *C.TF_Tensor) (*tensor.Dense, error) {
+func goTensor(t *C.TF_Tensor) *tensor.Dense {
 	header := new(tensor.Dense)
-	if err := borrow(header, t); err != nil {
-		return nil, err
-	}
-	return header.Clone()
+	must(borrow(header, t))
+	value, err := header.Clone()
+	must(err)
+	return value
+}
+
+// allocateTensor returns nil if there is no memory.
+func allocateTensor(dtype tensor.DType, dims []int, size int) *C.TF_Tensor {
+	firstDim := (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(dims)))
+	return C.TF_AllocateTensor(cDType(dtype), firstDim, C.int(len(dims)), C.size_t(size))
 }
 
 // cTensor returns a copy of value that the caller of the library owns.
@@ -88,8 +94,7 @@ func cTensor(value *tensor.Dense) (*C.TF_Tensor, error) {
 			return nil, err
 		}
 	}
-	firstDim := (*C.int64_t)(unsafe.Pointer(unsafe.SliceData(dims)))
-	t := C.TF_AllocateTensor(C.TF_DataType(dtype), firstDim, C.int(len(dims)), C.size_t(size))
+	t := allocateTensor(dtype, dims, size)
 	switch {
 	case t == nil:
 		return nil, outOfMemory(size)
@@ -106,6 +111,8 @@ func cTensor(value *tensor.Dense) (*C.TF_Tensor, error) {
 	}
 	return t, nil
 }
+
+func deleteTensor(t *C.TF_Tensor) { C.TF_DeleteTensor(t) }
 
 //export weft_release_value
 func weft_release_value(handle C.uintptr_t) { cgo.Handle(handle).Delete() }
