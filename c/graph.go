@@ -63,7 +63,13 @@ func (g *cGraph) cOperation(op *graph.Operation) *C.TF_Operation {
 	return &array(g.pages[number], pageSize)[op.ID()%pageSize]
 }
 
+// noOutput stands for the zero Tensor.
+func noOutput() C.TF_Output { return C.TF_Output{index: -1} }
+
 func (g *cGraph) cOutput(t graph.Tensor) C.TF_Output {
+	if t.Op == nil {
+		return noOutput()
+	}
 	return C.TF_Output{oper: g.cOperation(t.Op), index: C.int(t.Index)}
 }
 

@@ -69,12 +69,7 @@ func TF_OperationInputListLength(op *C.TF_Operation, arg *C.char, st *C.TF_Statu
 
 //export TF_OperationInput
 func TF_OperationInput(input C.TF_Input) C.TF_Output {
-	return shielded(func() C.TF_Output {
-		if producer := consumerOf(input).Producer(); producer.Op != nil {
-			return ownerOf(input.oper).cOutput(producer)
-		}
-		return C.TF_Output{index: -1}
-	})
+	return shielded(func() C.TF_Output { return ownerOf(input.oper).cOutput(consumerOf(input).Producer()) })
 }
 
 // list writes as many elements as there is room for, and returns how many there are in all.

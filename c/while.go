@@ -31,7 +31,7 @@ func baseType(t graph.Tensor) tensor.DType { return t.DType().Base() }
 
 //export TF_NewWhile
 func TF_NewWhile(g *C.TF_Graph, inputs *C.TF_Output, n C.int, st *C.TF_Status) C.TF_WhileParams {
-	empty := C.TF_WhileParams{cond_output: C.TF_Output{index: -1}}
+	empty := C.TF_WhileParams{cond_output: noOutput()}
 	return answer(st, empty, func() (C.TF_WhileParams, error) {
 		if n < 1 {
 			return empty, invalid("a loop needs at least one input")
@@ -40,9 +40,9 @@ func TF_NewWhile(g *C.TF_Graph, inputs *C.TF_Output, n C.int, st *C.TF_Status) C
 		cond, condInputs := newPart("cond_input", mapped(draft.initial, baseType))
 		body, bodyInputs := newPart("body_input", mapped(draft.initial, baseType))
 		cond.draft = draft
-		unset := mapped(draft.initial, func(graph.Tensor) C.TF_Output { return empty.cond_output })
+		unset := mapped(draft.initial, func(graph.Tensor) C.TF_Output { return noOutput() })
 		return C.TF_WhileParams{
-			ninputs: n, cond_graph: cond.object, cond_inputs: condInputs, cond_output: empty.cond_output,
+			ninputs: n, cond_graph: cond.object, cond_inputs: condInputs, cond_output: noOutput(),
 			body_graph: body.object, body_inputs: bodyInputs, body_outputs: cArray(&body.arena, unset),
 		}, nil
 	})

@@ -28,7 +28,7 @@ var packageOrder = []string{
 	// formats
 	"onnx", "savedmodel",
 	// extension
-	"custom", "train",
+	"plugin", "internal/plugins", "custom", "train",
 	// execution
 	"internal/eager", "session",
 	// engine
@@ -55,6 +55,7 @@ var confined = []struct {
 	prefix, cost string
 	allowed      []string
 }{
+	{"github.com/ebitengine/purego", "dynamic linking", []string{"plugin", "tests"}},
 	{"C", "cgo", []string{"c", "tests"}},
 	{"google.golang.org/grpc", "linking gRPC", []string{"serve", "cluster", "cmd", "proto", "tests", "examples"}},
 }
