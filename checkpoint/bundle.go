@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 
 	"google.golang.org/protobuf/proto"
 
@@ -30,11 +31,13 @@ func shardName(prefix string, shard, shards int32) string {
 type index struct {
 	header  *tfpb.BundleHeaderProto
 	entries map[string]*tfpb.BundleEntryProto
+	pending bool // it was read before its installation was complete
 }
 
 func newIndex() *index {
 	return &index{
-		&tfpb.BundleHeaderProto{Version: &tfpb.VersionDef{Producer: formatVersion}}, map[string]*tfpb.BundleEntryProto{},
+		header:  &tfpb.BundleHeaderProto{Version: &tfpb.VersionDef{Producer: formatVersion}},
+		entries: map[string]*tfpb.BundleEntryProto{},
 	}
 }
 
@@ -54,12 +57,15 @@ func unmarshal(data []byte, m proto.Message) error {
 }
 
 func readIndex(system files.System, prefix string) (*index, error) {
-	file, err := openSource(system, indexName(prefix))
+	x, name := newIndex(), indexName(prefix)
+	if x.pending = hasPendingIndex(system, prefix); x.pending {
+		name += pending
+	}
+	file, err := openSource(system, name)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	x := newIndex()
 	table, err := sstable.Open(file, file.size)
 	if err == nil {
 		err = table.Scan(func(key string, value []byte) error {
@@ -71,7 +77,7 @@ func readIndex(system files.System, prefix string) (*index, error) {
 		})
 	}
 	if err != nil {
-		return nil, file.explain(indexName(prefix), err)
+		return nil, file.explain(name, err)
 	}
 	for key, entry := range x.entries {
 		if entry.GetShardId() < 0 || entry.GetShardId() >= x.header.GetNumShards() {
@@ -98,7 +104,7 @@ func (x *index) add(key string, entry *tfpb.BundleEntryProto) error {
 }
 
 // draft writes the index, and leaves it to be committed.
-func (x *index) draft(system files.System, prefix string) (*files.Draft, error) {
+func (x *index) draft(system files.System, name string) (*files.Draft, error) {
 	records := make(map[string][]byte, len(x.entries)+1)
 	var err error
 	if records[""], err = proto.Marshal(x.header); err != nil {
@@ -109,7 +115,7 @@ func (x *index) draft(system files.System, prefix string) (*files.Draft, error) 
 			return nil, err
 		}
 	}
-	return draftTable(system, indexName(prefix), records)
+	return draftTable(system, name, records)
 }
 
 func draftTable(system files.System, name string, records map[string][]byte) (*files.Draft, error) {
@@ -145,7 +151,7 @@ func (r *Reader) listEntry(x *index, name string, entry *tfpb.BundleEntryProto) 
 	}
 	add := func(box Slice, entry *tfpb.BundleEntryProto) {
 		t.parts = append(t.parts, part{box, func(ctx context.Context) (*tensor.Dense, error) {
-			return r.readEntry(ctx, x.header, entry, t.dtype, box.Dims())
+			return r.readEntry(ctx, x, entry, t.dtype, box.Dims())
 		}})
 	}
 	if len(entry.GetSlices()) == 0 {
@@ -165,10 +171,10 @@ func (r *Reader) listEntry(x *index, name string, entry *tfpb.BundleEntryProto) 
 	return t, nil
 }
 
-func (r *Reader) readEntry(ctx context.Context, header *tfpb.BundleHeaderProto, entry *tfpb.BundleEntryProto,
+func (r *Reader) readEntry(ctx context.Context, x *index, entry *tfpb.BundleEntryProto,
 	dtype tensor.DType, dims []int,
 ) (*tensor.Dense, error) {
-	name := shardName(r.prefix, entry.GetShardId(), header.GetNumShards())
+	name := x.shardFile(r.system, r.prefix, entry.GetShardId())
 	file, err := r.source(name)
 	if err != nil {
 		return nil, err
@@ -178,7 +184,7 @@ func (r *Reader) readEntry(ctx context.Context, header *tfpb.BundleHeaderProto, 
 		return nil, file.explain(name, damaged("the file has %d bytes, too few for %d at offset %d",
 			file.size, size, offset))
 	}
-	d := &decoder{ctx: ctx, r: io.NewSectionReader(file, offset, size), left: size, order: byteOrder(header)}
+	d := &decoder{ctx: ctx, r: io.NewSectionReader(file, offset, size), left: size, order: byteOrder(x.header)}
 	if !dtype.IsPlain() {
 		d.r = bufio.NewReader(d.r)
 	}
@@ -203,7 +209,8 @@ func merge(ctx context.Context, system files.System, prefix string, from []strin
 		return status.Errorf(status.InvalidArgument, "there are no bundles to merge")
 	}
 	merged := newIndex()
-	var shards []string
+	var shards []stager
+	var copied []string
 	for i, source := range from {
 		x, err := readIndex(system, source)
 		if err = cmp.Or(err, ctx.Err()); err != nil {
@@ -221,28 +228,28 @@ func merge(ctx context.Context, system files.System, prefix string, from []strin
 		}
 		for shard := range x.header.GetNumShards() {
 			// Nothing moves until all are known to be there.
-			name := shardName(source, shard, x.header.GetNumShards())
+			name := x.shardFile(system, source, shard)
 			f, err := system.Open(name)
 			if err != nil {
 				return err
 			}
 			_ = f.Close() // Nothing was read or written.
-			shards = append(shards, name)
+			if source != prefix {
+				shards = append(shards, moveShard(system, name))
+				continue
+			}
+			// The old checkpoint needs its shards until the new one is in place.
+			name = strings.TrimSuffix(name, pending)
+			shards, copied = append(shards, copyShard(system, name)), append(copied, name)
 		}
 	}
-	merged.header.NumShards = int32(len(shards))
-	d, err := merged.draft(system, prefix)
-	if err != nil {
+	if err := install(system, prefix, merged, shards...); err != nil {
 		return err
 	}
-	defer d.Close()
-	for i, name := range shards {
-		if err := system.Rename(name, shardName(prefix, int32(i), int32(len(shards)))); err != nil {
-			return err
+	if len(copied) < len(shards) { // Otherwise the new shards have taken their names.
+		for _, name := range copied {
+			_ = system.Remove(name) // The merged bundle is complete either way.
 		}
-	}
-	if err := d.Commit(); err != nil {
-		return err
 	}
 	for _, source := range from {
 		if source != prefix {

@@ -44,12 +44,11 @@ type format interface {
 
 // Create starts a bundle with one shard, and makes its folder if that is missing. The caller must close the Writer.
 func Create(system files.System, prefix string) (*Writer, error) {
-	data, err := files.NewDraft(system, shardName(prefix, 0, 1))
+	data, err := files.NewDraft(system, shardName(prefix, 0, 1)+pending)
 	if err != nil {
 		return nil, status.Wrapf(err, "checkpoint %s", prefix)
 	}
 	b := &bundleWriter{system: system, prefix: prefix, data: data, buffer: bufio.NewWriterSize(data, 64<<10), index: newIndex()}
-	b.index.header.NumShards = 1
 	return &Writer{prefix: prefix, format: b}, nil
 }
 
@@ -84,9 +83,8 @@ func (w *Writer) add(ctx context.Context, name string, box Slice, t *tensor.Dens
 	return w.format.add(ctx, name, box, t)
 }
 
-// Commit replaces any checkpoint of the same name. Until both new files are complete and synced, the old ones are
-// untouched. The data file and the index are then renamed in turn; a crash between the two leaves a mix that fails its
-// checksums, so a program that must always have a checkpoint gives each a new prefix and then calls [WriteState].
+// Commit replaces any checkpoint of the same name. Wherever a full disk or a kill stops it, [Open] reads the old
+// checkpoint or the new one, whole.
 func (w *Writer) Commit() error {
 	if w.err != nil {
 		return w.err
@@ -134,15 +132,10 @@ func (b *bundleWriter) commit() error {
 	if err := b.buffer.Flush(); err != nil {
 		return err
 	}
-	index, err := b.index.draft(b.system, b.prefix)
-	if err != nil {
+	if err := b.data.Sync(); err != nil { // The slow part need not hold up other writers.
 		return err
 	}
-	defer index.Close()
-	if err := b.data.Commit(); err != nil {
-		return err
-	}
-	return index.Commit()
+	return install(b.system, b.prefix, b.index, func(string) error { return b.data.Commit() })
 }
 
 func (b *bundleWriter) Close() error { return b.data.Close() }
