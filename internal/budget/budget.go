@@ -8,6 +8,7 @@ package budget
 import (
 	"math"
 	"math/bits"
+	"math/rand/v2"
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
@@ -18,8 +19,12 @@ import (
 )
 
 const (
-	// Requests under unmetered bytes are not worth a shared counter.
-	unmetered = 4 << 10
+	// Requests under small bytes are not each worth a shared counter. One in sampled is charged for them all, since a
+	// loop can pile up any number of them.
+	small   = 4 << 10
+	sampled = 64
+	// overhead stands for the headers that come with a small request.
+	overhead = 128
 	// grant is how many bytes may be admitted between two looks at the heap.
 	grant = 16 << 20
 )
@@ -55,7 +60,13 @@ func Admit(count, size int) error {
 	if high != 0 || bytes > math.MaxInt64/2 {
 		return status.Errorf(status.ResourceExhausted, "cannot allocate %d elements of %d bytes", count, size)
 	}
-	if bytes < unmetered || bytes <= grant && credit.Add(-int64(bytes)) >= 0 {
+	if bytes < small {
+		if rand.Uint32()%sampled != 0 {
+			return nil
+		}
+		bytes = (bytes + overhead) * sampled
+	}
+	if bytes <= grant && credit.Add(-int64(bytes)) >= 0 {
 		return nil
 	}
 	return check(int64(bytes))

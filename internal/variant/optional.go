@@ -47,6 +47,9 @@ func decodeOptional(metadata []byte, tensors []*tensor.Dense) (tensor.Boxed, err
 	return Some(tensors)
 }
 
+// Len returns the number of tensors.
+func (o *Optional) Len() int { return len(o.values) }
+
 // mapped returns an optional like o whose tensors come from f.
 func (o *Optional) mapped(f func(i int) (*tensor.Dense, error)) (tensor.Boxed, error) {
 	if !o.present {

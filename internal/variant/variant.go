@@ -3,6 +3,7 @@
 package variant
 
 import (
+	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -85,10 +86,18 @@ func encode(name string, metadata []byte, tensors []*tensor.Dense) *tfpb.Variant
 // maxDepth bounds the nesting of containers, and so the recursion of whatever walks them.
 const maxDepth = 256
 
-// nesting counts the levels of containers inside one.
-type nesting int
+// bytesPerValue is about what one value inside a container costs once it is summed or encoded.
+const bytesPerValue = 256
 
-func (n nesting) levels() nesting { return n }
+// nesting describes the containers inside one.
+type nesting struct {
+	levels int
+	// values counts what they hold, and counts a shared container each time it occurs, as a walk meets it. Sharing
+	// can double that with every level, at no cost in memory. Removals do not lower it.
+	values int
+}
+
+func (n *nesting) inside() nesting { return *n }
 
 // admit accounts for a tensor that is put in the container.
 func (n *nesting) admit(t *tensor.Dense) error {
@@ -96,11 +105,19 @@ func (n *nesting) admit(t *tensor.Dense) error {
 		return nil
 	}
 	for _, box := range tensor.MustData[tensor.Box](t) {
-		if inner, ok := box.Value.(interface{ levels() nesting }); ok {
-			*n = max(*n, inner.levels()+1)
+		if inner, ok := box.Value.(interface {
+			inside() nesting
+			Len() int
+		}); ok {
+			n.levels = max(n.levels, inner.inside().levels+1)
+			n.values += inner.inside().values + inner.Len()
+		}
+		if n.values > 1<<16 && int64(n.values) > budget.Limit()/bytesPerValue {
+			return status.Errorf(status.ResourceExhausted,
+				"the containers in a list, map or optional hold %d values, more than the memory budget allows", n.values)
 		}
 	}
-	if *n > maxDepth {
+	if n.levels > maxDepth {
 		return invalid("lists, maps and optionals may be nested at most %d deep", maxDepth)
 	}
 	return nil

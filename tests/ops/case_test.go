@@ -54,6 +54,14 @@ func (v value) dense(t *testing.T) *tensor.Dense {
 	return dense
 }
 
+func denseFeeds(t *testing.T, values map[string]value) map[string]*tensor.Dense {
+	feeds := map[string]*tensor.Dense{}
+	for name, v := range values {
+		feeds[name] = v.dense(t)
+	}
+	return feeds
+}
+
 func readGoldens(t *testing.T, path string) []*golden {
 	t.Helper()
 	file, err := os.Open(path)

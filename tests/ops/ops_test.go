@@ -28,6 +28,11 @@ var (
 
 func TestGoldens(t *testing.T) {
 	t.Setenv("WEFT_POISON", "1")
+	forEachGolden(t, func(t *testing.T, g *golden) { g.check(t) })
+}
+
+// forEachGolden runs a subtest for each golden that the flags select.
+func forEachGolden(t *testing.T, test func(*testing.T, *golden)) {
 	paths, err := filepath.Glob(*suites)
 	if err != nil || len(paths) == 0 {
 		t.Fatalf("no goldens in %s: %v", *suites, err)
@@ -36,7 +41,7 @@ func TestGoldens(t *testing.T) {
 	for _, path := range paths {
 		for _, g := range readGoldens(t, path) {
 			if *only == "" || slices.ContainsFunc(g.Ops, wanted.MatchString) {
-				t.Run(g.ID, g.check)
+				t.Run(g.ID, func(t *testing.T) { test(t, g) })
 			}
 		}
 	}
@@ -95,10 +100,7 @@ func (g *golden) checkValues(t *testing.T, imported *graph.Graph, options ...ses
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
 	for n, step := range g.Steps {
-		feeds := map[string]*tensor.Dense{}
-		for name, v := range step.Feeds {
-			feeds[name] = v.dense(t)
-		}
+		feeds := denseFeeds(t, step.Feeds)
 		outputs, err := sess.RunNames(ctx, feeds, step.Fetches, session.TargetNames(step.Targets...))
 		if (err != nil || step.Error != "") && codeName(err) != strings.ReplaceAll(step.Error, "_", "") {
 			t.Fatalf("step %d: want error %q, got %v: %v", n, step.Error, status.CodeOf(err), err)
