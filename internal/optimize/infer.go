@@ -35,7 +35,7 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 		return inputs, nil
 	case n.Op == "Switch" || n.Op == "Enter" || n.Op == "Exit":
 		return slices.Repeat([]shapeinfer.Fact{shapeFact(n.In[0])}, len(n.Out)), nil
-	case strings.HasPrefix(n.Op, "Fractional"): // Their shape functions repeat a mistake of TensorFlow's.
+	case overstates(n.Op):
 		return nil, nil
 	case len(n.In) == 0 || n.IsControlFlow() || opaque && n.Op != "TensorListStack",
 		n.IsStateful() && !strings.Contains(n.Op, "Random") && n.Op != "TruncatedNormal" && n.Op != "CheckNumerics":
@@ -46,6 +46,12 @@ func inferOp(n *ir.Node) ([]shapeinfer.Fact, error) {
 		facts[o].Handle = nil
 	}
 	return facts, err
+}
+
+// overstates reports whether an op's shape function, to match TensorFlow's, states more than its kernel ensures.
+func overstates(op string) bool {
+	return op == "AccumulateNV2" || strings.HasPrefix(op, "Fractional") ||
+		strings.HasPrefix(op, "Resize") && strings.HasSuffix(op, "Grad")
 }
 
 // inferGraph sets the facts of all nodes from those of the arguments, and changes nothing else.
