@@ -46,6 +46,9 @@ type Feed struct {
 	absent, pinned bool
 }
 
+// Pinned reports whether the graph relies on the elements of a fed blob.
+func (f *Feed) Pinned() bool { return f.pinned }
+
 // Accepts reports whether the graph is right for a value of the blob, which is nil if there is none.
 func (f *Feed) Accepts(value *tensor.Dense) bool {
 	switch {
@@ -74,11 +77,15 @@ type Builder struct {
 	Graph *graph.Graph
 	Feeds []*Feed
 	Seeds []Seed
+	// Standalone makes a graph that needs only its inputs: it has one placeholder for each, checks their shapes, and
+	// draws its own seeds.
+	Standalone bool
 
 	source    Source
 	feeds     map[string]*Feed
 	written   map[string]edge
 	constants map[edge]*tensor.Dense
+	learnt    map[edge]*tensor.Dense
 	// twins maps a channels-first tensor to the channels-last one that it is a transpose of.
 	twins map[edge]edge
 }
@@ -87,7 +94,8 @@ type Builder struct {
 func NewBuilder(source Source) *Builder {
 	return &Builder{
 		Graph: graph.New(), source: source,
-		feeds: map[string]*Feed{}, written: map[string]edge{}, constants: map[edge]*tensor.Dense{}, twins: map[edge]edge{},
+		feeds: map[string]*Feed{}, written: map[string]edge{}, constants: map[edge]*tensor.Dense{}, 
+		learnt: map[edge]*tensor.Dense{}, twins: map[edge]edge{},
 	}
 }
 
@@ -95,6 +103,24 @@ func NewBuilder(source Source) *Builder {
 func (b *Builder) Written(name string) (graph.Tensor, bool) {
 	t, ok := b.written[name]
 	return t, ok
+}
+
+// Read returns the present value of a blob, whether an operator wrote it or the source has it.
+func (b *Builder) Read(name string) (t graph.Tensor, err error) {
+	defer catch(&err)
+	return (&call{Builder: b, prefix: "input"}).blob(name), nil
+}
+
+// Forget undoes the writes to a blob, so that the source is asked for it.
+func (b *Builder) Forget(name string) {
+	delete(b.written, name)
+	delete(b.feeds, name)
+}
+
+// Learn lets later operators rely on the value that t has in one run.
+func (b *Builder) Learn(t graph.Tensor, value *tensor.Dense) error {
+	b.learnt[t] = value
+	return t.SetShape(value.Shape())
 }
 
 // Constant returns the value of t if it is a constant, and otherwise nil. The caller must not change it.
@@ -113,21 +139,23 @@ func (b *Builder) Finish() {
 // failure unwinds a rule to Add, so that rules read straight through.
 type failure struct{ err error }
 
+func catch(err *error) {
+	switch v := recover().(type) {
+	case nil:
+	case failure:
+		*err = v.err
+	default:
+		*err = status.Errorf(status.Internal, "translating the operator panicked: %v", v)
+	}
+}
+
 // Add translates the operator at a position of its net. If that fails, the blobs stay as they were.
 func (b *Builder) Add(position int, def *caffe2pb.OperatorDef, o *Operator) (err error) {
 	c := &call{
 		Builder: b, List: arg.List(def.GetArg()), def: def, position: position,
 		prefix: fmt.Sprintf("op%d", position), outputs: make([]edge, len(def.GetOutput())),
 	}
-	defer func() {
-		switch v := recover().(type) {
-		case nil:
-		case failure:
-			err = v.err
-		default:
-			err = status.Errorf(status.Internal, "translating the operator panicked: %v", v)
-		}
-	}()
+	defer catch(&err)
 	c.require(o.Inputs.Has(c.numIn()), "it has %d inputs, and takes %v", c.numIn(), o.Inputs)
 	c.require(o.Outputs.Has(len(c.outputs)), "it has %d outputs, and gives %v", len(c.outputs), o.Outputs)
 	o.rule(c)

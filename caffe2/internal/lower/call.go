@@ -1,7 +1,9 @@
 package lower
 
 import (
+	"cmp"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/weft/weft/caffe2/internal/arg"
@@ -99,7 +101,9 @@ func (c *call) blob(name string) edge {
 		f.sized = c.constant(f.input.Value)
 	default:
 		f.sized = c.placeholder(f.input.Spec.DType, f.input.Spec.Shape)
-		f.Placeholders = append(f.Placeholders, f.sized)
+		if f.Placeholders = append(f.Placeholders, f.sized); c.Standalone {
+			f.sized = c.node("EnsureShape", attrs{"shape": f.input.Spec.Shape}, f.sized)
+		}
 	}
 	return f.sized
 }
@@ -133,7 +137,7 @@ func (c *call) ragged(i int) edge {
 	if !ok {
 		f := c.feed(name)
 		switch {
-		case f.input.Constant || f.input.Value == nil:
+		case f.input.Constant || f.input.Value == nil || c.Standalone:
 			f.loose = c.blob(name)
 		case f.loose.Op == nil:
 			f.loose = c.placeholder(f.input.Spec.DType, tensor.ShapeOfRank(f.input.Spec.Shape.Rank()))
@@ -148,7 +152,7 @@ func (c *call) ragged(i int) edge {
 // value returns the elements of input i, which the graph then relies on.
 func (c *call) value(i int) *tensor.Dense {
 	t := c.in(i)
-	if value := c.constants[t]; value != nil {
+	if value := cmp.Or(c.constants[t], c.learnt[t]); value != nil {
 		return value
 	}
 	for _, f := range c.Feeds {
@@ -190,6 +194,10 @@ func (c *call) intIn(i int) int {
 
 // seed returns the seed for a stateless random op. Streams belong to the net, so that they outlive any one graph.
 func (c *call) seed() edge {
+	if c.Standalone {
+		lo, hi := c.constant(tensor.Scalar[int64](0)), c.constant(tensor.Scalar[int64](math.MaxInt64))
+		return c.node("RandomUniformInt", attrs{"seed": int64(c.def.GetDeviceOption().GetRandomSeed())}, c.ints(2), lo, hi)
+	}
 	t := c.placeholder(tensor.Int64, tensor.ShapeOf(2))
 	c.Seeds = append(c.Seeds, Seed{c.position, t})
 	return t

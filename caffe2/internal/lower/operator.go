@@ -77,8 +77,8 @@ func (t table) fn(name string, n int, r rule) *Operator { return t.add(name, jus
 var Operators = sync.OnceValue(func() map[string]*Operator {
 	t := table{}
 	for _, add := range []func(table){
-		addActivations, addArithmetic, addArrays, addConvolutions, addFills, addImages, addIndexing, addLosses,
-		addNormalizations, addOptimizers, addPooling, addProducts, addReductions, addSegments,
+		addActivations, addArithmetic, addArrays, addConvolutions, addDerived, addFills, addImages, addIndexing,
+		addLosses, addNormalizations, addOptimizers, addPooling, addProducts, addReductions, addSegments,
 	} {
 		add(t)
 	}

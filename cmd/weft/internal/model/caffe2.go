@@ -1,0 +1,103 @@
+package model
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+
+	"github.com/weft/weft/caffe2"
+	"github.com/weft/weft/files"
+	"github.com/weft/weft/internal/wire"
+	"github.com/weft/weft/proto/caffe2pb"
+	"github.com/weft/weft/savedmodel"
+	"github.com/weft/weft/status"
+)
+
+// The numbers of NetDef.op and OperatorDef.type.
+const netOperatorField, operatorTypeField = 2, 4
+
+// isNetDef looks for an operator with a type. The field that holds a NetDef's operators is a GraphDef's library, which
+// has no field of that number.
+func isNetDef(s *source) bool {
+	if s.isDir {
+		return false
+	}
+	for operator := range wire.Values(s.data, netOperatorField) {
+		for range wire.Values(operator, operatorTypeField) {
+			return true
+		}
+		break
+	}
+	var net caffe2pb.NetDef
+	return wire.IsText(s.data) && wire.UnmarshalText(s.data, &net) == nil && len(net.GetOp()) > 0
+}
+
+func readInitNet(path string) (*caffe2pb.NetDef, error) {
+	if path == "" {
+		return &caffe2pb.NetDef{}, nil
+	}
+	data, err := files.ReadFile(files.Host(), filepath.ToSlash(path))
+	if err != nil {
+		return nil, status.Convert(err)
+	}
+	net, err := caffe2.ParseNet(data)
+	return net, status.Wrapf(err, "%s", path)
+}
+
+// openNetDef translates a net for the shapes of the feeds, since it declares none.
+func openNetDef(ctx context.Context, s *source) (*Model, error) {
+	net, err := caffe2.ParseNet(s.data)
+	if err != nil {
+		return nil, status.Wrapf(err, "%s", s.Path)
+	}
+	init, err := readInitNet(s.Init)
+	if err != nil {
+		return nil, err
+	}
+	if len(s.Fetches) > 0 {
+		net.ExternalOutput = s.Fetches
+	}
+	inputs := map[string]caffe2.Input{}
+	for name, spec := range s.Feeds {
+		inputs[name] = caffe2.Input{Spec: spec, Value: s.Arrays[name]}
+	}
+	imported, err := caffe2.Import(ctx, init, net, inputs,
+		caffe2.WithSession(s.Session...), caffe2.WithReadOnlyFolder(filepath.Dir(s.Init)))
+	if err != nil {
+		return nil, status.Wrapf(err, "%s", s.Path)
+	}
+	m, err := fromGraph(ctx, s, imported.Graph, blobPorts(imported.Inputs), blobPorts(imported.Outputs))
+	if err != nil {
+		return nil, err
+	}
+	m.lookup, m.loader = imported.Tensor, netLoader(s, imported)
+	return m, nil
+}
+
+func blobPorts(blobs []caffe2.Port) []savedmodel.Port {
+	ports := make([]savedmodel.Port, len(blobs))
+	for i, b := range blobs {
+		ports[i] = savedmodel.Port{Name: b.Name, Tensor: b.Tensor}
+	}
+	return ports
+}
+
+func netLoader(s *source, m *caffe2.Model) Loader {
+	code, init := "", "nil"
+	paths := map[string]string{"net": s.Path}
+	if s.Init != "" {
+		paths["initNet"], init = s.Init, "initNet"
+	}
+	for _, name := range slices.Sorted(maps.Keys(paths)) {
+		code += fmt.Sprintf("%[1]sData, err := files.ReadFile(files.Host(), %[2]q)\ncheck(err)\n"+
+			"%[1]s, err := caffe2.ParseNet(%[1]sData)\ncheck(err)\n", name, filepath.ToSlash(paths[name]))
+	}
+	code += "imported, err := caffe2.Import(ctx, " + init + ", net, map[string]caffe2.Input{\n"
+	for _, p := range m.Inputs {
+		code += fmt.Sprintf("%q: {Spec: tensor.Spec{DType: %d, Shape: tensor.ShapeOf(%#v...)}},\n",
+			p.Name, p.Tensor.DType(), p.Tensor.Shape().Dims())
+	}
+	return Loader{Packages: []string{"caffe2", "files", "tensor"}, Code: code + "})\ncheck(err)\ng := imported.Graph", Graph: true}
+}
