@@ -51,7 +51,9 @@ func RegisteredOperators() []string {
 }
 
 // NearbyOperators returns up to three registered types that resemble a name, nearest first.
-func NearbyOperators(name string) []string { return suggest.Near(name, slices.Values(RegisteredOperators())) }
+func NearbyOperators(name string) []string {
+	return suggest.Near(name, slices.Values(RegisteredOperators()))
+}
 
 func (s Schema) checkArity(def *caffe2pb.OperatorDef) error {
 	if n, want := len(def.GetInput()), (lower.Arity{Min: s.MinInputs, Max: s.MaxInputs}); !want.Has(n) {

@@ -25,7 +25,9 @@ type Option func(*config)
 func WithRootFolder(path string) Option { return func(c *config) { c.root, c.readOnly = path, false } }
 
 // WithReadOnlyFolder is [WithRootFolder] for Load alone.
-func WithReadOnlyFolder(path string) Option { return func(c *config) { c.root, c.readOnly = path, true } }
+func WithReadOnlyFolder(path string) Option {
+	return func(c *config) { c.root, c.readOnly = path, true }
+}
 
 // WithSession configures the sessions that run the workspace's nets.
 func WithSession(options ...session.Option) Option {

@@ -105,7 +105,9 @@ func (t *miniTransaction) Rollback() error {
 	return status.Convert(t.db.file.Truncate(t.db.size.Load()))
 }
 
-func (d *miniDB) NewCursor() (Cursor, error) { return &miniCursor{file: d.file, end: d.size.Load()}, nil }
+func (d *miniDB) NewCursor() (Cursor, error) {
+	return &miniCursor{file: d.file, end: d.size.Load()}, nil
+}
 
 type miniCursor struct {
 	file    *os.File

@@ -104,7 +104,9 @@ type chunk struct {
 	elements *tensor.Dense
 }
 
-func damaged(format string, args ...any) error { return status.Errorf(status.DataLoss, format, args...) }
+func damaged(format string, args ...any) error {
+	return status.Errorf(status.DataLoss, format, args...)
+}
 
 // Add takes one chunk, whose memory it may keep.
 func (a *Assembler) Add(p *caffe2pb.BlobProto) error {

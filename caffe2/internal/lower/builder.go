@@ -94,7 +94,7 @@ type Builder struct {
 func NewBuilder(source Source) *Builder {
 	return &Builder{
 		Graph: graph.New(), source: source,
-		feeds: map[string]*Feed{}, written: map[string]edge{}, constants: map[edge]*tensor.Dense{}, 
+		feeds: map[string]*Feed{}, written: map[string]edge{}, constants: map[edge]*tensor.Dense{},
 		learnt: map[edge]*tensor.Dense{}, twins: map[edge]edge{},
 	}
 }

@@ -178,7 +178,9 @@ func (c *call) reduce(op string, x edge, axes ...int) edge {
 }
 
 // total reduces all of x to a scalar.
-func (c *call) total(op string, x edge) edge { return c.scalar(c.reduce(op, x, sequence(0, rank(x))...)) }
+func (c *call) total(op string, x edge) edge {
+	return c.scalar(c.reduce(op, x, sequence(0, rank(x))...))
+}
 
 // sumTo adds up x along the axes on which like was broadcast.
 func (c *call) sumTo(x, like edge) edge {

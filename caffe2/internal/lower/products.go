@@ -24,7 +24,9 @@ func (c *call) matMul(a, b edge, transposeA, transposeB bool) edge {
 }
 
 // matrixAt flattens x at the axis that an argument gives, by default 1.
-func (c *call) matrixAt(x edge, name string) edge { return c.matrix(x, c.axis(c.Int(name, 1), rank(x))) }
+func (c *call) matrixAt(x edge, name string) edge {
+	return c.matrix(x, c.axis(c.Int(name, 1), rank(x)))
+}
 
 // fullyConnected is X·Wᵀ + b, or X·W + b if the weights are transposed.
 func fullyConnected(transposed bool) rule {
@@ -97,7 +99,9 @@ func (c *call) rowSums(x edge) edge { return c.reshape(c.reduce("Sum", x, 1), di
 func dotProduct(c *call) { c.set(c.rowSums(c.mul(c.pairedRows()))) }
 
 // squaredDistance is half the squared distance between rows.
-func squaredDistance(c *call) { c.set(c.times(c.rowSums(c.apply("Square", c.sub(c.pairedRows()))), 0.5)) }
+func squaredDistance(c *call) {
+	c.set(c.times(c.rowSums(c.apply("Square", c.sub(c.pairedRows()))), 0.5))
+}
 
 // scaleRows multiplies the rows of x by the third input, and gives them the shape of the first.
 func (c *call) scaleRows(x edge) edge {

@@ -37,7 +37,9 @@ type policy struct {
 	base   float64
 }
 
-func (p policy) get(name string, fallback float32) float64 { return p.args.Float(p.prefix+name, fallback) }
+func (p policy) get(name string, fallback float32) float64 {
+	return p.args.Float(p.prefix+name, fallback)
+}
 
 func constant(v float64) schedule { return func(float64) float64 { return v } }
 

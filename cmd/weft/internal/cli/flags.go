@@ -57,9 +57,9 @@ func (f *modelFlags) open(cmd *cobra.Command, path string) (m *model.Model, err 
 	if f.values, err = feed.Parse(f.feeds); err != nil {
 		return nil, err
 	}
-	f.Path, f.Feeds = path, map[string]tensor.Spec{}
+	f.Path, f.Feeds, f.Arrays = path, map[string]tensor.Spec{}, map[string]*tensor.Dense{}
 	for name, value := range f.values {
-		f.Feeds[name] = value.Spec()
+		f.Feeds[name], f.Arrays[name] = value.Spec(), feed.Array(value)
 	}
 	f.Session = []session.Option{session.WithLog(&graphLog{w: cmd.ErrOrStderr()})}
 	if f.threads < 0 {

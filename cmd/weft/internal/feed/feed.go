@@ -27,6 +27,12 @@ type Value interface {
 	Fit(ctx context.Context, to Input) (*tensor.Dense, error)
 }
 
+// Array returns the tensor of a value that came from an array file, and nil for any other.
+func Array(v Value) *tensor.Dense {
+	a, _ := v.(array)
+	return a.Dense
+}
+
 // An Input is where a value goes.
 type Input struct {
 	tensor.Spec

@@ -28,6 +28,8 @@ type Request struct {
 	// Feeds has the names that will be fed, with what their values say of themselves. It is there for formats whose
 	// inputs have no types; the dtype is invalid for a value that has none of its own, such as a CSV table.
 	Feeds map[string]tensor.Spec
+	// Arrays has the feeds that are tensors already, on which the shapes in such a model may depend.
+	Arrays map[string]*tensor.Dense
 	// Fetches and Targets replace the signature's outputs and targets, unless both are empty.
 	Fetches, Targets []string
 	// Setup names operations to run once, after loading.
@@ -84,6 +86,7 @@ func formats() []format {
 		{"SavedModel", isSavedModel, openSavedModel},
 		{"checkpoint", isCheckpoint, openCheckpoint},
 		{"ONNX", isONNX, openONNX},
+		{"Caffe2 net", isNetDef, openNetDef},
 		{GraphDefFormat, func(*source) bool { return true }, openGraphDef},
 	}
 }
