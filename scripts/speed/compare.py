@@ -13,6 +13,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from subprocess import PIPE
 from typing import NamedTuple
 
 HERE = Path(__file__).resolve().parent
@@ -38,13 +39,14 @@ def measure(timer: Path, model: Path, seconds: float, onednn: str) -> tuple[Figu
     command = [timer, model, str(seconds), *json.loads((model / "call.json").read_text())]
     environment = {**os.environ, "TF_ENABLE_ONEDNN_OPTS": onednn, "TF_CPP_MIN_LOG_LEVEL": "3"}
     start = time.perf_counter()
-    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
+    with subprocess.Popen(command, env=environment, stdout=PIPE, stderr=PIPE, text=True) as process:
+        assert process.stdout and process.stderr
         result = [float(v) for v in process.stdout.readline().split()]
         first = time.perf_counter() - start
         numbers = [int(line) for line in process.stdout]
+        log = process.stderr.read()
     if process.returncode:
-        sys.exit(f"{timer.name} failed on {model.name}")
+        sys.exit(f"{timer.name} failed on {model.name}: {log}")
     times = sorted(numbers[:-1])
     return Figures(
         times[len(times) // 2] / 1e6, times[len(times) * 99 // 100] / 1e6, first * 1e3, numbers[-1] / 1024
