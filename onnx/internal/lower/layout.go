@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/weft/weft/onnx/internal/permute"
 	"github.com/weft/weft/shapeinfer"
 	"github.com/weft/weft/tensor"
 )
@@ -29,9 +30,7 @@ func (x *value) transpose(order ...int) *value {
 		return view
 	}
 	view := &value{b: x.b, t: x.t, home: x.home, dense: x.dense, name: x.name, filler: x.filler}
-	if perm := each(order, x.storedAxis); !slices.IsSorted(perm) {
-		view.perm = perm
-	}
+	view.perm = permute.Compose(x.perm, order)
 	if x.isWeight() {
 		if x.views == nil {
 			x.views = map[string]*value{}
@@ -41,16 +40,8 @@ func (x *value) transpose(order ...int) *value {
 	return view
 }
 
-func inverse(perm []int) []int {
-	undo := make([]int, len(perm))
-	for i, axis := range perm {
-		undo[axis] = i
-	}
-	return undo
-}
-
 // stored returns the tensor of which x is a pending transpose, or else x.
-func (x *value) stored() *value { return x.transpose(inverse(x.perm)...) }
+func (x *value) stored() *value { return x.transpose(permute.Inverse(x.perm)...) }
 
 func (x *value) storedAxis(axis int) int {
 	if x.perm == nil {
@@ -81,23 +72,6 @@ func (x *value) moveAxis(from, to int) *value {
 func (x *value) channelsLast() *value  { return x.moveAxis(1, -1) }
 func (x *value) channelsFirst() *value { return x.moveAxis(-1, 1) }
 
-// withoutAxes returns what remains of a pending transpose once the given axes of the value are dropped.
-func withoutAxes(perm, axes []int) []int {
-	var kept []int
-	for axis, stored := range perm {
-		if !slices.Contains(axes, axis) {
-			kept = append(kept, stored)
-		}
-	}
-	return ranking(kept)
-}
-
-// ranking replaces distinct numbers with their positions in sorted order.
-func ranking(values []int) []int {
-	sorted := slices.Sorted(slices.Values(values))
-	return each(values, func(v int) int { return slices.Index(sorted, v) })
-}
-
 // align returns tensors that broadcast together as values do, and the transpose that makes a result of them right. It
 // chooses the layout of the largest value, so that only smaller ones and constants are moved.
 func align(values ...*value) (stored []*value, perm []int) {
@@ -121,7 +95,7 @@ func align(values ...*value) (stored []*value, perm []int) {
 		if x.rank() == 0 {
 			return x
 		}
-		return x.unsqueeze(upTo(rank - x.rank())...).transpose(inverse(perm)...)
+		return x.unsqueeze(upTo(rank - x.rank())...).transpose(permute.Inverse(perm)...)
 	}), perm
 }
 
@@ -166,7 +140,7 @@ func (x *value) insertAxis(axis int) *value {
 		at = x.perm[axis]
 	}
 	perm := slices.Insert(each(x.perm, func(stored int) int { return 2*stored + 1 }), axis, 2*at)
-	return x.stored().insertAxis(at).transpose(ranking(perm)...)
+	return x.stored().insertAxis(at).transpose(permute.Ranking(perm)...)
 }
 
 // squeeze drops axes of size 1.
@@ -178,7 +152,7 @@ func (x *value) squeeze(axes ...int) *value {
 		return x.b.op("Squeeze", x, attrs{"squeeze_dims": axes})
 	}
 	axes = resolveAll(axes, x.rank())
-	perm := withoutAxes(x.perm, axes)
+	perm := permute.Without(x.perm, axes)
 	return x.b.op("Squeeze", x.stored(), attrs{"squeeze_dims": each(axes, x.storedAxis)}).transpose(perm...)
 }
 
@@ -290,7 +264,7 @@ func (x *value) reshapeStored(target []int) *value {
 		before, after = append(before, g.from...), append(after, g.to...)
 	}
 	sizes := each(after, func(axis int) int { return to[axis] })
-	return x.b.op("Reshape", x.transpose(before...), sizes).transpose(inverse(after)...)
+	return x.b.op("Reshape", x.transpose(before...), sizes).transpose(permute.Inverse(after)...)
 }
 
 // reduce applies one of TensorFlow's reductions.
@@ -301,7 +275,7 @@ func (x *value) reduce(opType string, keep bool, axes ...int) *value {
 	axes = resolveAll(axes, x.rank())
 	perm, stored := x.perm, each(axes, x.storedAxis)
 	if !keep {
-		perm = withoutAxes(perm, axes)
+		perm = permute.Without(perm, axes)
 	}
 	return x.b.op(opType, x.stored(), stored, attrs{"keep_dims": keep}).transpose(perm...)
 }

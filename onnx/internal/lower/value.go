@@ -7,6 +7,7 @@ import (
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/onnx/internal/permute"
 	"github.com/weft/weft/op"
 	"github.com/weft/weft/shapeinfer"
 	"github.com/weft/weft/tensor"
@@ -132,22 +133,8 @@ func (x *value) constant() *tensor.Dense {
 	if x.dense == nil || x.perm == nil {
 		return x.dense
 	}
-	from := rowMajorStrides(x.dense.Dims())
-	dims := x.shape().Dims()
-	moved := must(tensor.New(x.dense.DType(), dims...))
-	if moved.Len() > 0 {
-		move.Strided(moved, 0, rowMajorStrides(dims), x.dense, 0, each(x.perm, func(i int) int { return from[i] }), dims)
-	}
-	x.dense, x.perm, x.home = moved, nil, nil
-	return moved
-}
-
-func rowMajorStrides(dims []int) []int {
-	strides, stride := make([]int, len(dims)), 1
-	for i, size := range slices.Backward(dims) {
-		strides[i], stride = stride, stride*size
-	}
-	return strides
+	x.dense, x.perm, x.home = must(permute.Apply(x.dense, x.perm)), nil, nil
+	return x.dense
 }
 
 // asWeight spells out a constant that is one repeated element. A session would otherwise compute a large one, and pack
