@@ -121,9 +121,10 @@ func (m *Model) explainRun(s *Signature, feeds []*tensor.Dense, err error) error
 	return err
 }
 
-// explainUnsaved returns an error if a signature of a TensorFlow 2 model uses variables that loading gave no value.
+// explainUnsaved returns an error if a signature uses variables that loading gave no value. A TensorFlow 1 model may
+// leave some for its caller to initialise, so there it is an error only if the whole checkpoint is missing.
 func (d *definition) explainUnsaved(s *Signature) error {
-	if d.meta.objects == nil {
+	if d.meta.objects == nil && (d.checkpoint != "" || d.meta.def.GetSaverDef() == nil) {
 		return nil
 	}
 	loading := []*graph.Operation{d.init}
@@ -136,7 +137,7 @@ func (d *definition) explainUnsaved(s *Signature) error {
 	}
 	var unsaved []string
 	for _, op := range s.operations() {
-		if op.Type() == "VarHandleOp" && !saved[variableName(op)] {
+		if isVariable(op) && !saved[variableName(op)] {
 			unsaved = append(unsaved, op.Name())
 		}
 	}

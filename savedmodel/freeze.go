@@ -71,10 +71,13 @@ func (f *freezer) read(ctx context.Context, sess *session.Session, module *ir.Mo
 	defs := map[string]*tfpb.NodeDef{}
 	for g := range module.Graphs() {
 		for _, n := range g.Nodes {
-			if n.IsVariable() || n.Op == "HashTableV2" || n.Op == "HashTable" {
+			switch strings.TrimSuffix(n.Op, "V2") {
+			case "LookupTableInsert", "LookupTableRemove", "LookupTableImport":
+				return n.Label().Wrap(status.Errorf(status.FailedPrecondition, "it changes a table, which a frozen graph cannot"))
+			case "MutableHashTableOfTensors", "MutableDenseHashTable":
+				return n.Label().Wrap(status.Errorf(status.Unimplemented, "only a table of scalars can be frozen"))
+			case "VarHandleOp", "Variable", "HashTable", "MutableHashTable":
 				holders, defs[n.Name] = append(holders, n), &tfpb.NodeDef{Name: n.Name, Op: n.Op, Attr: n.Attrs}
-			} else if strings.HasPrefix(n.Op, "Mutable") {
-				return n.Label().Wrap(status.Errorf(status.FailedPrecondition, "a table that can change cannot be frozen"))
 			}
 		}
 	}
@@ -91,10 +94,10 @@ func (f *freezer) read(ctx context.Context, sess *session.Session, module *ir.Mo
 	ends := make([]int, len(holders)+1)
 	for i, n := range holders {
 		holder, export := copied.Graph().Operation(n.Name), op.LookupTableExportV2
-		if n.Op == "HashTable" {
+		if n.Out[0].IsRef() {
 			export = op.LookupTableExport
 		}
-		if n.IsVariable() {
+		if isVariable(holder) {
 			fetches = append(fetches, readVariable(s, holder))
 		} else {
 			keys, values := export(s, holder.Output(0), n.Attrs.Type("key_dtype"), n.Attrs.Type("value_dtype"))
@@ -150,12 +153,10 @@ func isCarrier(n *ir.Node) bool {
 
 // become changes the op of a node, which keeps those of its attributes that the new op has.
 func become(n *ir.Node, name string, values map[string]any) *ir.Node {
-	attrs, _ := opdef.Values(values) // Callers pass only dtypes.
-	for key, value := range n.Attrs {
-		if !attrs.Has(key) {
-			attrs[key] = value
-		}
-	}
+	changed, _ := opdef.Values(values) // Callers pass only dtypes.
+	attrs := opdef.Attrs{}
+	maps.Copy(attrs, n.Attrs)
+	maps.Copy(attrs, changed)
 	n.Op, n.Def, n.Attrs = name, opdef.Lookup(name), attrs
 	return n
 }
@@ -205,7 +206,10 @@ func useValue(g *ir.Graph, n *ir.Node) (added []*ir.Node, _ error) {
 // fillTable makes n give its table only once that is filled, which takes no time after the first run. It returns the
 // nodes that must precede n.
 func fillTable(g *ir.Graph, n *ir.Node, keys, values *tensor.Dense) []*ir.Node {
-	table := new(*n)
+	if keys.Len() == 0 {
+		return nil // Only a mutable table can be empty, and a new one is.
+	}
+	table := become(new(*n), strings.TrimPrefix(n.Op, "Mutable"), nil)
 	k, v := constant(n.Name+"/keys", keys), constant(n.Name+"/values", values)
 	k.Control, v.Control = slices.Clone(n.Control), slices.Clone(n.Control)
 	fill := &ir.Node{Name: n.Name + "/fill", In: []ir.Value{table.Output(0), k.Output(0), v.Output(0)}, Keep: !g.Flow}

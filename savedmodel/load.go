@@ -143,6 +143,8 @@ func loadMetaGraph(ctx context.Context, file, prefix string, c *config) (*Model,
 	case meta.def.GetSaverDef().GetRestoreOpName() == "":
 	case exists(c.files, own+".index") || own != file && exists(c.files, own):
 		d.checkpoint = own
+	case hasShards(c.files, own):
+		d.checkpoint = own + shardPattern
 	default:
 		d.checkpoint, err = checkpoint.Latest(c.files, root)
 	}
@@ -150,6 +152,14 @@ func loadMetaGraph(ctx context.Context, file, prefix string, c *config) (*Model,
 		return nil, status.Wrapf(err, "finding the checkpoint")
 	}
 	return d.start(ctx)
+}
+
+// shardPattern follows the prefix in the files of a sharded version 1 checkpoint.
+const shardPattern = "-?????-of-?????"
+
+func hasShards(system files.System, prefix string) bool {
+	names, _ := files.Glob(system, prefix+shardPattern) // What cannot be listed is looked for in other ways.
+	return len(names) > 0
 }
 
 func readMetaGraph(system files.System, file string) (*metaGraph, error) {
