@@ -14,6 +14,7 @@ import (
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newRun(),
+		newServe(),
 	}
 }
 
