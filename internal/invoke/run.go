@@ -85,7 +85,7 @@ func SetDims(h *mem.Header, dims []int) {
 		h.Dims = make([]int, max(len(dims), 4))
 	}
 	own := h.Dims[:len(dims)]
-	for i, d := range dims { // Ranks are too small to repay a call of memmove.
+	for i, d := range dims { //nolint:staticcheck // Ranks are too small to repay a call of memmove.
 		own[i] = d
 	}
 	h.Dims = own

@@ -99,14 +99,23 @@ func (e *editor) arrange(at *ir.Node, l labelled, axes string) ir.Value {
 	return e.add(at, "Transpose", attrs, l.Value, e.constant(at, tensor.Vector(perm...)))
 }
 
-// scores is scale·q·kᵀ + mask.
+// scores is scale·q·kᵀ + mask. If the mask is boolean, hidden is the score where it is false.
 type scores struct {
-	q, k  labelled
-	mask  ir.Value
-	scale float64
+	q, k         labelled
+	mask, hidden ir.Value
+	scale        float64
 }
 
+// swamping is a score so low that adding it to another gives itself, so that adding it is the same as selecting it.
+const swamping = -1e30
+
 func (e *editor) matchScores(v ir.Value) (scores, bool) {
+	if n := v.Node; e.is(n, "SelectV2") && e.useCount(v) == 1 {
+		s, ok := e.matchProduct(input(n, 1))
+		s.mask, s.hidden = input(n, 0), input(n, 2)
+		hidden, _ := scalar(s.hidden, v)
+		return s, ok && hidden <= swamping && input(n, 1).Shape().Equal(v.Shape()) && s.mask.Shape().Rank() >= 0
+	}
 	if e.is(v.Node, "Add", "AddV2") && e.useCount(v) == 1 {
 		for product, mask := range bothWays(v.Node) {
 			if s, ok := e.matchProduct(product); ok && product.Shape().Equal(v.Shape()) && mask.Shape().Rank() >= 0 {
@@ -180,6 +189,10 @@ func (e *editor) emitAttention(last *ir.Node, result string, s scores, values la
 			l = e.untransposed(l)
 		}
 		in = append(in, e.arrange(last, l, layout))
+	}
+	if s.hidden.Node != nil {
+		attrs := withAttrs(nil, map[string]any{"T": tensor.Float32})
+		s.mask = e.add(last, "SelectV2", attrs, s.mask, e.constant(last, tensor.Scalar[float32](0)), s.hidden)
 	}
 	if s.mask.Node != nil {
 		in = append(in, s.mask)

@@ -86,7 +86,9 @@ func (e *editor) is(n *ir.Node, ops ...string) bool {
 }
 
 // isFloat is [editor.is] for a node whose first output is float32.
-func (e *editor) isFloat(n *ir.Node, ops ...string) bool { return e.is(n, ops...) && n.Out[0] == tensor.Float32 }
+func (e *editor) isFloat(n *ir.Node, ops ...string) bool {
+	return e.is(n, ops...) && n.Out[0] == tensor.Float32
+}
 
 // soleUser returns the only node that reads v, if it reads it once and is free.
 func (e *editor) soleUser(v ir.Value) *ir.Node {
@@ -153,4 +155,6 @@ func withAttrs(base opdef.Attrs, values map[string]any) opdef.Attrs {
 	return merged
 }
 
-func shapeFact(v ir.Value) shapeinfer.Fact { return shapeinfer.Fact{DType: v.DType(), Shape: v.Shape()} }
+func shapeFact(v ir.Value) shapeinfer.Fact {
+	return shapeinfer.Fact{DType: v.DType(), Shape: v.Shape()}
+}

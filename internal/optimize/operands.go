@@ -131,4 +131,6 @@ func isPlainBias(n *ir.Node) bool {
 	return isChannelsLast(n) && x.Rank() >= 2 && bias.Rank() == 1 && bias.Dim(0) >= 0 && bias.Dim(0) == x.Dim(-1)
 }
 
-func isReshape(n *ir.Node) bool { return n.Op == "Reshape" || n.Op == "Squeeze" || n.Op == "ExpandDims" }
+func isReshape(n *ir.Node) bool {
+	return n.Op == "Reshape" || n.Op == "Squeeze" || n.Op == "ExpandDims"
+}

@@ -163,6 +163,11 @@ var cases = []struct {
 		weights := op.Softmax(s, m.add(op.RealDiv(s, scores, m.number(2)), m.feed(2, 1, 1, 6)))
 		return heads(op.BatchMatMulV2(s, weights, heads(m.feed(2, 6, 3, 4))))
 	}},
+	{"attention with a boolean mask", "Greater SelectV2 _WeftAttention", func(m *model, s *op.Scope) edge {
+		scores := op.BatchMatMulV2(s, m.feed(2, 3, 9, 4), m.feed(2, 3, 2, 4), op.BatchMatMulV2AdjY(true))
+		visible := op.Greater(s, m.feed(9, 2), m.number(0)) // hides some rows whole
+		return op.BatchMatMulV2(s, op.Softmax(s, op.SelectV2(s, visible, scores, m.number(-2e38))), m.feed(2, 3, 2, 4))
+	}},
 	{"chain broken by a reader", "_WeftElementwise Softmax _WeftElementwise", func(m *model, s *op.Scope) edge {
 		a := op.LeakyRelu(s, m.add(m.feed(2, 3), m.feed(3)))
 		return op.Tanh(s, m.mul(a, op.Softmax(s, a)))
