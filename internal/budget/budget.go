@@ -60,7 +60,8 @@ func Admit(count, size int) error {
 	if high != 0 || bytes > math.MaxInt64/2 {
 		return status.Errorf(status.ResourceExhausted, "cannot allocate %d elements of %d bytes", count, size)
 	}
-	if bytes < small {
+	isSmall := bytes < small
+	if isSmall {
 		if rand.Uint32()%sampled != 0 {
 			return nil
 		}
@@ -69,18 +70,23 @@ func Admit(count, size int) error {
 	if bytes <= grant && credit.Add(-int64(bytes)) >= 0 {
 		return nil
 	}
-	return check(int64(bytes))
+	return check(int64(bytes), isSmall)
 }
 
-func check(bytes int64) error {
+func check(bytes int64, isSmall bool) error {
 	checking.Lock()
 	defer checking.Unlock()
 	limit, used := Limit(), heapBytes()
-	if bytes <= limit && used+bytes > limit {
+	ceiling := limit
+	if isSmall {
+		ceiling += limit / 8 // Modest runs go on working when large requests have filled the budget.
+	}
+	if bytes <= ceiling && used+bytes > ceiling {
 		runtime.GC()
 		used = heapBytes()
+		ceiling -= (ceiling - limit) / 2 // Any closer, and every few requests would collect again.
 	}
-	if used+bytes > limit {
+	if used+bytes > ceiling {
 		credit.Store(0)
 		return status.Errorf(status.ResourceExhausted,
 			"allocating %d bytes would pass the memory budget of %d bytes, of which %d are in use (GOMEMLIMIT sets it)",

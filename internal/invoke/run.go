@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/files"
+	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/mem"
 	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/status"
@@ -123,6 +124,10 @@ func Alias(t *tensor.Dense, owner *mem.Buffer) *tensor.Dense {
 
 // Keep returns t's value in memory that stays valid and unchanged.
 func Keep(t *tensor.Dense) (*tensor.Dense, error) {
+	// Even a value that is shared costs a header, and a loop can store any number of those.
+	if err := budget.Admit(1, int(unsafe.Sizeof(*t))); err != nil {
+		return nil, err
+	}
 	buf := Header(t).Buf
 	if buf == mem.Constant {
 		return Alias(t, buf), nil

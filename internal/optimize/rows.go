@@ -78,7 +78,7 @@ func elementShape(v ir.Value) (tensor.Shape, bool) {
 
 // zeros inserts a Fill with zero.
 func (e *editor) zeros(at *ir.Node, dtype tensor.DType, shape tensor.Shape) ir.Value {
-	zero, _ := tensor.New(dtype) // One element of a plain dtype always fits.
+	zero, _ := tensor.FromBytes(dtype, make([]byte, dtype.Size())) // The dtype is plain.
 	attrs := withAttrs(nil, map[string]any{"T": dtype, "index_type": tensor.Int64})
 	return e.insert(at, newNode(at, "Fill", attrs, dtype, e.constant(at, shapeTensor(shape)), e.constant(at, zero))).Output(0)
 }

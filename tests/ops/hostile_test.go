@@ -64,6 +64,13 @@ func survive(t *testing.T, what fmt.Stringer, work func(context.Context) error) 
 
 // TestDamagedGraphs damages each golden's graph and feeds, and runs what still imports, with and without the passes.
 func TestDamagedGraphs(t *testing.T) {
+	var made, accepted int
+	defer func() {
+		// Damage that import always refuses would test little.
+		if t.Logf("%d of %d damaged graphs were imported and run", accepted, made); made > 1000 && accepted < made/4 {
+			t.Fail()
+		}
+	}()
 	forEachVictim(t, func(t *testing.T, g *golden, v vandal) {
 		for range *copies {
 			w := &wreck{vandal: v, def: new(tfpb.GraphDef)}
@@ -79,7 +86,8 @@ func TestDamagedGraphs(t *testing.T) {
 				imported, err = importer.FromBytes(context.WithoutCancel(ctx), data)
 				return err
 			})
-			if imported != nil {
+			if made++; imported != nil {
+				accepted++
 				w.run(t, g, imported)
 				w.run(t, g, imported, session.WithoutPasses(optimize.Names()...))
 			}
