@@ -30,23 +30,23 @@ var route = sync.OnceValue(func() *regexp.Regexp {
 // ServeHTTP answers TensorFlow Serving's REST API under /v1/, the health checks /healthz and /readyz, and Prometheus at
 // /metrics and /monitoring/prometheus/metrics.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var body []byte
 	var err error
-	switch r.URL.Path {
-	case "/metrics", "/monitoring/prometheus/metrics":
+	switch path := r.URL.Path; {
+	case path == "/metrics" || path == "/monitoring/prometheus/metrics":
 		s.metrics.handler.ServeHTTP(w, r)
-		return
-	case "/healthz", "/readyz":
-		if body = []byte(`{"status": "ok"}`); r.URL.Path == "/readyz" && s.draining.Load() {
-			err = status.Errorf(status.Unavailable, "the server is shutting down")
-		}
+	case path == "/readyz" && s.draining.Load():
+		err = status.Errorf(status.Unavailable, "the server is shutting down")
+	case path == "/readyz" || path == "/healthz":
+		writeJSON(w, http.StatusOK, []byte(`{"status": "ok"}`))
 	default:
-		body, err = s.answerREST(r)
+		err = s.answerREST(w, r)
 	}
-	code := httpCode(err)
 	if err != nil {
-		body = append(appendString([]byte(`{"error": `), errorMessage(err)), '}')
+		writeJSON(w, httpCode(err), append(appendString([]byte(`{"error": `), errorMessage(err)), '}'))
 	}
+}
+
+func writeJSON(w http.ResponseWriter, code int, body []byte) {
 	body = append(body, '\n')
 	header := w.Header()
 	header.Set("Content-Type", "application/json")
@@ -56,7 +56,14 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	_, _ = w.Write(body) // Only a client that has gone fails this.
 }
 
-func (s *Server) answerREST(r *http.Request) (body []byte, _ error) {
+// answerREST writes a response unless it returns an error.
+func (s *Server) answerREST(w http.ResponseWriter, r *http.Request) error {
+	send := func(body []byte, err error) error {
+		if err == nil {
+			writeJSON(w, http.StatusOK, body)
+		}
+		return err
+	}
 	spec, action := parseRoute(r.URL)
 	var method string
 	var f func(request, context.Context, []byte) ([]byte, error)
@@ -64,9 +71,9 @@ func (s *Server) answerREST(r *http.Request) (body []byte, _ error) {
 	case "GET ":
 		response, err := s.status(spec)
 		if err != nil {
-			return nil, err
+			return err
 		}
-		return json.Marshal(messageJSON{response})
+		return send(json.Marshal(messageJSON{response}))
 	case "GET /metadata":
 		method, f = "GetModelMetadata", request.metadataJSON
 	case "POST :predict":
@@ -77,18 +84,18 @@ func (s *Server) answerREST(r *http.Request) (body []byte, _ error) {
 		method, f = "Regress", request.regressJSON
 	default:
 		if !strings.HasPrefix(strings.ToLower(r.URL.Path), "/v1/") {
-			return nil, status.Errorf(status.NotFound, "nothing is at %s; models are under /v1/models/", r.URL.Path)
+			return status.Errorf(status.NotFound, "nothing is at %s; models are under /v1/models/", r.URL.Path)
 		}
-		return nil, invalid("Malformed request: %s %s", r.Method, r.URL.Path)
+		return invalid("Malformed request: %s %s", r.Method, r.URL.Path)
 	}
-	err := s.answer(r.Context(), "rest", method, spec, func(ctx context.Context, call request) error {
+	// The response is sent while the request still counts, so that clients who read slowly cannot pile them up.
+	return s.answer(r.Context(), "rest", method, spec, func(ctx context.Context, call request) error {
 		data, err := call.readBody(r)
-		if err == nil {
-			body, err = f(call, ctx, data)
+		if err != nil {
+			return err
 		}
-		return err
+		return send(f(call, ctx, data))
 	})
-	return body, err
 }
 
 // parseRoute returns a nil spec and the action "?" for a path that is not the API's.
@@ -173,8 +180,6 @@ func httpCode(err error) int {
 		return http.StatusRequestEntityTooLarge
 	}
 	switch status.CodeOf(err) {
-	case status.OK:
-		return http.StatusOK
 	case status.Cancelled:
 		return clientClosedRequest
 	case status.InvalidArgument, status.FailedPrecondition, status.OutOfRange:

@@ -118,7 +118,7 @@ func (s *Server) Drain() {
 	s.health.Shutdown()
 }
 
-// Close cancels the requests in progress, and frees the models.
+// Close cancels the runs in progress, waits for their requests, and frees the models.
 func (s *Server) Close() error {
 	s.Drain()
 	s.stop()
