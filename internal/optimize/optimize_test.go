@@ -81,6 +81,11 @@ var cases = []struct {
 	{"transposes", "Neg", func(m *model, s *op.Scope) edge {
 		return op.Neg(s, op.Transpose(s, op.Transpose(s, m.feed(2, 3, 4), m.ints(1, 2, 0)), m.ints(2, 0, 1)))
 	}},
+	{"index that cannot be negative", "ArgMax GatherV2", func(m *model, s *op.Scope) edge {
+		i := op.ArgMax(s, m.feed(2, 3), op.Const(s, 1))
+		i = op.SelectV2(s, op.Less(s, i, op.Const(s, int64(0))), m.add(i, op.Const(s, int64(3))), i)
+		return op.GatherV2(s, m.weight(3, 2), i, op.Const(s, 0))
+	}},
 	{"common subexpression", "Softmax MatMul", func(m *model, s *op.Scope) edge {
 		x := m.feed(3, 3)
 		return op.MatMul(s, op.Softmax(s, x), op.Softmax(s, x))

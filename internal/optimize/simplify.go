@@ -47,11 +47,26 @@ func (f *folder) unchanged(n *ir.Node) (ir.Value, bool) {
 				return a, true
 			}
 		}
+	case "SelectV2": // Frameworks wrap negative indices around before every lookup.
+		return n.In[2], isNeverTrue(x) && n.In[2].Shape().IsKnown() && n.In[2].Shape().Equal(out.Shape())
 	case "RealDiv", "Sub":
 		v, ok := scalar(n.In[1], x)
 		return x, ok && v == neutral(n)
 	}
 	return x, false
+}
+
+// isNeverTrue reports whether v asks if a bucket number or position is negative.
+func isNeverTrue(v ir.Value) bool {
+	if v.Node.Op != "Less" {
+		return false
+	}
+	bound, _ := ints(v.Node.In[1])
+	switch v.Node.In[0].Node.Op {
+	case "StringToHashBucket", "StringToHashBucketFast", "StringToHashBucketStrong", "Bucketize", "ArgMax", "ArgMin":
+		return len(bound) == 1 && bound[0] <= 0 && v.Node.In[0].DType().Size() >= 4
+	}
+	return false
 }
 
 func neutral(n *ir.Node) float64 {
