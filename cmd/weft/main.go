@@ -10,6 +10,8 @@ import (
 	"github.com/weft/weft/cmd/weft/internal/cli"
 )
 
+//go:generate go run . ops --markdown ../../docs/ops.md
+
 func main() {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	context.AfterFunc(ctx, stop) // A second signal ends the program at once.

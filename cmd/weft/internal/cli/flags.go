@@ -1,11 +1,15 @@
 package cli
 
 import (
+	"context"
+	"errors"
 	"fmt"
 	"io"
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -25,7 +29,11 @@ type modelFlags struct {
 	seed    uint64
 	threads int
 
-	values map[string]feed.Value
+	// namesOnly is set for a command that does not run the model, whose feeds have no values.
+	namesOnly bool
+
+	values   map[string]feed.Value
+	loadTime time.Duration
 }
 
 // addLoading adds the flags that every command with a model has.
@@ -39,10 +47,15 @@ func (f *modelFlags) addLoading(cmd *cobra.Command) {
 func (f *modelFlags) addSelection(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringVarP(&f.Signature, "signature", "s", "", "the `KEY` of a SavedModel's signature (default: its usual one)")
-	flags.StringArrayVarP(&f.feeds, "feed", "f", nil, "an input as `NAME=VALUE`, or a file that names several; repeatable")
+	usage := "an input as `NAME=VALUE`, or a file that names several; repeatable"
+	if f.namesOnly {
+		usage = "a tensor to take as an input, by `NAME`; repeatable"
+	}
+	flags.StringArrayVarP(&f.feeds, "feed", "f", nil, usage)
 	flags.StringArrayVar(&f.Fetches, "fetch", nil, "an output or any tensor, by `NAME`; repeatable (default: all outputs)")
 	flags.StringArrayVar(&f.Targets, "target", nil, "an operation to run for its effect, by `NAME`; repeatable")
 	flags.StringArrayVar(&f.Setup, "setup", nil, "an operation to run once after loading, by `NAME`; repeatable")
+	f.addCompletions(cmd)
 }
 
 // addRunning adds the flags of commands that run the model.
@@ -54,7 +67,13 @@ func (f *modelFlags) addRunning(cmd *cobra.Command) {
 
 // open reads the feeds and loads the model. The caller must close it.
 func (f *modelFlags) open(cmd *cobra.Command, path string) (m *model.Model, err error) {
-	if f.values, err = feed.Parse(f.feeds); err != nil {
+	args := slices.Clone(f.feeds)
+	for i, arg := range args {
+		if f.namesOnly && !strings.Contains(arg, "=") {
+			args[i] += "=zeros"
+		}
+	}
+	if f.values, err = feed.Parse(args); err != nil {
 		return nil, err
 	}
 	f.Path, f.Feeds, f.Arrays = path, map[string]tensor.Spec{}, map[string]*tensor.Dense{}
@@ -67,13 +86,10 @@ func (f *modelFlags) open(cmd *cobra.Command, path string) (m *model.Model, err 
 	} else if f.threads > 0 {
 		f.Session = append(f.Session, session.WithThreads(f.threads))
 	}
-	if m, err = model.Open(cmd.Context(), f.Request); err != nil {
-		return nil, err
-	}
-	for _, note := range m.Notes {
-		notice(cmd, "%s", note)
-	}
-	return m, nil
+	start := time.Now()
+	m, err = spinning(cmd, "loading", func() (*model.Model, error) { return model.Open(cmd.Context(), f.Request) })
+	f.loadTime = time.Since(start)
+	return m, err
 }
 
 // graphLog passes on what a graph's Print ops write.
@@ -94,15 +110,30 @@ type call struct {
 	model     *model.Model
 	signature *savedmodel.Signature
 	args      []*tensor.Dense
+	// madeUp describes the inputs whose shapes or contents --random had to guess.
+	madeUp []string
+}
+
+// signature returns what the flags select, with its variables set.
+func (f *modelFlags) signature(cmd *cobra.Command, m *model.Model) (*savedmodel.Signature, error) {
+	s, err := m.Select(f.Request)
+	if err != nil || len(f.Setup) > 0 {
+		return s, err
+	}
+	n, err := m.Initialize(cmd.Context(), s)
+	if n > 0 && err == nil {
+		notice(cmd, "a GraphDef holds no trained variables, so %d were set by their initialisers", n)
+	}
+	return s, err
 }
 
 // prepare selects what to run, and gives each input its value.
 func (f *modelFlags) prepare(cmd *cobra.Command, m *model.Model) (*call, error) {
-	s, err := m.Select(f.Request)
+	s, err := f.signature(cmd, m)
 	if err != nil {
 		return nil, err
 	}
-	c := &call{m, s, make([]*tensor.Dense, len(s.Inputs))}
+	c := &call{model: m, signature: s, args: make([]*tensor.Dense, len(s.Inputs))}
 	random := rand.New(rand.NewPCG(f.seed, 0))
 	var missing []string
 	for i, p := range s.Inputs {
@@ -122,6 +153,9 @@ func (f *modelFlags) prepare(cmd *cobra.Command, m *model.Model) (*call, error) 
 		if c.args[i], err = value.Fit(cmd.Context(), feed.Input{Spec: p.Spec, Random: random, Notice: tell}); err != nil {
 			return nil, status.Wrapf(err, "feed %q", p.Name)
 		}
+		if f.values[p.Name] == nil && (!p.Shape.IsKnown() || !p.DType.IsFloat()) {
+			c.madeUp = append(c.madeUp, fmt.Sprintf("%s %v", p.Name, c.args[i].Spec()))
+		}
 		if !p.Shape.Accepts(c.args[i].Dims()) {
 			tell(fmt.Sprintf("its shape is %v, but the model declares %v", c.args[i].Shape(), p.Shape))
 		}
@@ -132,6 +166,11 @@ func (f *modelFlags) prepare(cmd *cobra.Command, m *model.Model) (*call, error) 
 	return c, nil
 }
 
-func (c *call) run(cmd *cobra.Command, options ...session.RunOption) ([]*tensor.Dense, error) {
-	return c.model.Run(cmd.Context(), c.signature, c.args, options...)
+func (c *call) run(ctx context.Context, options ...session.RunOption) ([]*tensor.Dense, error) {
+	values, err := c.model.Run(ctx, c.signature, c.args, options...)
+	if c.madeUp != nil && (errors.Is(err, status.InvalidArgument) || errors.Is(err, status.OutOfRange)) {
+		return nil, fmt.Errorf("%w\nmade-up values may not suit %s; give real ones, or sizes as in --feed 'NAME=random[1,64,64,3]'",
+			err, strings.Join(c.madeUp, ", "))
+	}
+	return values, err
 }

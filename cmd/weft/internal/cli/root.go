@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"github.com/spf13/cobra"
+
+	"github.com/weft/weft/session"
 )
 
 // commands lists the commands in the order in which help shows them.
@@ -24,8 +26,13 @@ const (
 	exitUsage   = 2
 )
 
-// errSilent is a failure that the command has already reported.
-var errSilent = errors.New("failed")
+// An exitError ends the program with a status of the command's choosing, and with no message if err is nil.
+type exitError struct {
+	status int
+	err    error
+}
+
+func (e exitError) Error() string { return fmt.Sprint(e.err) }
 
 // Main runs a command line, given without the program's name, and returns the exit status.
 func Main(ctx context.Context, args []string, stdout, stderr io.Writer) int {
@@ -39,23 +46,32 @@ A MODEL is a SavedModel folder, a binary or text GraphDef, a TensorFlow 1 checkp
 its .meta file, an ONNX file, or a Caffe2 net with --init.`,
 		Example: `  weft inspect examples/model
   weft run examples/model --feed 'point=[[0.5,0.5],[-0.5,-0.5]]'`,
+		Version: session.Version(),
 		SilenceErrors:    true,
 		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { started = true },
+		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
+			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+			started = err == nil
+			return err
+		},
 	}
 	root.AddCommand(commands()...)
 	root.SetArgs(append([]string{}, args...)) // Nil would mean os.Args.
 	root.SetOut(stdout)
 	root.SetErr(stderr)
 	cmd, err := root.ExecuteContextC(ctx)
+	exit, ok := errors.AsType[exitError](err)
+	if !ok {
+		exit = exitError{exitFailure, err}
+	}
 	switch {
 	case err == nil:
 		return 0
 	case !started:
 		fmt.Fprintf(stderr, "weft: %s\nusage: %s\nSee '%s --help'.\n", printable(err.Error()), cmd.UseLine(), cmd.CommandPath())
 		return exitUsage
-	case !errors.Is(err, errSilent):
+	case exit.err != nil:
 		fmt.Fprintf(stderr, "weft: %s\n", printable(err.Error()))
 	}
-	return exitFailure
+	return exit.status
 }

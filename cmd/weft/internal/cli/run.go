@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/weft/weft/cmd/weft/internal/npy"
+	"github.com/weft/weft/tensor"
 )
 
 func newRun() *cobra.Command {
@@ -40,7 +41,7 @@ A feed is converted to the dtype of its input, and is one of:
 			if err != nil {
 				return err
 			}
-			values, err := c.run(cmd)
+			values, err := spinning(cmd, "running", func() ([]*tensor.Dense, error) { return c.run(cmd.Context()) })
 			if err != nil {
 				return err
 			}

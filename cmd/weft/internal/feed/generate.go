@@ -3,7 +3,6 @@ package feed
 import (
 	"context"
 	"encoding/json"
-	"slices"
 	"strings"
 
 	"github.com/weft/weft/tensor"
@@ -15,8 +14,22 @@ type generator struct {
 	shape tensor.Shape // unknown for the input's own
 }
 
-// Random returns uniform noise in the shape of its input, with 1 for each unknown size. Real numbers are in [0, 1),
-// integers 0 or 1, which most tables of embeddings accept, and strings empty, which parse as an Example.
+// TypicalDims returns sizes that fit a shape: a batch of 1, and for any other unknown size one that most windows fit.
+func TypicalDims(shape tensor.Shape) []int {
+	const extent = 64
+	dims := shape.Dims()
+	for axis, n := range dims {
+		if n < 0 && axis == 0 {
+			dims[axis] = 1
+		} else if n < 0 {
+			dims[axis] = extent
+		}
+	}
+	return dims
+}
+
+// Random returns uniform noise in the [TypicalDims] of its input. Real numbers are in [0, 1), integers 0 or 1, which
+// most tables of embeddings accept, and strings empty, which parse as an Example.
 func Random() Value { return generator{kind: "random"} }
 
 // parseGenerator reads "random", "zeros" or "ones", with sizes such as "[8,3]" or without.
@@ -42,10 +55,7 @@ func (g generator) Spec() tensor.Spec { return tensor.Spec{Shape: g.shape} }
 func (g generator) Fit(ctx context.Context, to Input) (*tensor.Dense, error) {
 	dims := g.shape.Dims()
 	if g.shape.Rank() < 0 {
-		dims = to.Shape.Dims()
-		for slices.Contains(dims, -1) {
-			dims[slices.Index(dims, -1)] = 1
-		}
+		dims = TypicalDims(to.Shape)
 	}
 	if !to.DType.IsPlain() && to.DType != tensor.String {
 		return nil, invalid("a value of type %v cannot be made up", to.DType)

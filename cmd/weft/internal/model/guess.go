@@ -1,9 +1,17 @@
 package model
 
 import (
+	"context"
+	"slices"
+	"strings"
+
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/savedmodel"
+	"github.com/weft/weft/session"
+	"github.com/weft/weft/status"
 )
+
+// This file infers how a graph that declares no signature is meant to be run.
 
 // guessedKey stands in messages for the key of a signature that the model does not declare.
 const guessedKey = "graph"
@@ -12,15 +20,150 @@ func isPlaceholder(op *graph.Operation) bool {
 	return op.Type() == "Placeholder" || op.Type() == "PlaceholderV2"
 }
 
-// guessSignature takes the placeholders for inputs, and what nothing reads for outputs.
-func guessSignature(g *graph.Graph) *savedmodel.Signature {
-	s := &savedmodel.Signature{Key: guessedKey}
-	for _, op := range g.Operations() {
-		if isPlaceholder(op) {
-			s.Inputs = append(s.Inputs, portOf(op.Output(0)))
-		} else if op.NumOutputs() > 0 && len(op.Output(0).Consumers()) == 0 {
-			s.Outputs = append(s.Outputs, portOf(op.Output(0)))
+// IsVariable reports whether operations of the given type hold a variable.
+func IsVariable(op string) bool { return op == "VarHandleOp" || op == "VariableV2" || op == "Variable" }
+
+func hasPrefix(s string, prefixes ...string) bool {
+	return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(s, prefix) })
+}
+
+// isPipelineEnd reports whether op delivers the batches of an input pipeline, which a feed can stand in for.
+func isPipelineEnd(op *graph.Operation) bool {
+	return hasPrefix(op.Type(), "IteratorGetNext", "QueueDequeue")
+}
+
+// isUpkeep reports whether op belongs to training, saving, logging or an input pipeline, and not to inference.
+func isUpkeep(op *graph.Operation) bool {
+	kind := strings.TrimPrefix(op.Type(), "Resource")
+	if hasPrefix(kind, "Assign", "Apply", "SparseApply", "Save", "Restore", "MergeV2Checkpoints", "Iterator",
+		"Queue", "VarIsInitialized", "IsVariableInitialized", "InitializeTable", "LookupTableImport", "LookupTableExport") ||
+		strings.Contains(kind, "Summary") || strings.Contains(kind, "Dataset") {
+		return true
+	}
+	if inputs := op.Node().InTypes; strings.HasPrefix(kind, "Scatter") && len(inputs) > 0 && (inputs[0].IsRef() || kind != op.Type()) {
+		return true
+	}
+	scopes := strings.Split(op.Name(), "/")
+	return slices.ContainsFunc(scopes[:len(scopes)-1], func(scope string) bool {
+		scope = strings.TrimRight(scope, "_0123456789")
+		return scope == "gradients" || scope == "save"
+	})
+}
+
+// A role is what the search for outputs knows of an operation.
+type role struct {
+	upkeep   bool // it is upkeep, or reads some
+	fed      bool // it depends on an input
+	computes bool // it is more than a source, or a source passed on
+	read     bool // something that is not upkeep reads it
+	loops    int  // the loops around its outputs
+}
+
+// roles classifies the operations of a graph, in which each comes after its inputs except along a loop's back edge.
+func roles(ops []*graph.Operation) []role {
+	all := make([]role, len(ops))
+	for id, op := range ops {
+		r, node := &all[id], op.Node()
+		if isPlaceholder(op) || isPipelineEnd(op) || node.Type == "PlaceholderWithDefault" {
+			r.fed = true
+			continue
+		}
+		r.upkeep = isUpkeep(op)
+		r.computes = len(node.Inputs) > 0 && !hasPrefix(node.Type, "Identity", "ReadVariableOp")
+		sources := slices.Clone(node.Control)
+		for _, t := range node.Inputs {
+			if from := all[t.Op.ID()]; t.Op.ID() < id {
+				r.upkeep, r.fed, r.computes = r.upkeep || from.upkeep, r.fed || from.fed, r.computes || from.computes
+			}
+			sources = append(sources, t.Op)
+		}
+		for _, from := range sources {
+			r.loops = max(r.loops, all[from.ID()].loops)
+			all[from.ID()].read = all[from.ID()].read || !r.upkeep && len(node.OutTypes) > 0
+		}
+		switch strings.TrimPrefix(node.Type, "Ref") {
+		case "Enter":
+			r.loops++
+		case "Exit":
+			r.loops--
+		case "Switch": // One of its outputs has no value.
+			r.computes = false
 		}
 	}
+	return all
+}
+
+// guessSignature takes for outputs the ends of the graph without its upkeep, preferring those that depend on an input.
+func guessSignature(g *graph.Graph) *savedmodel.Signature {
+	ops := g.Operations()
+	var fed, others []savedmodel.Port
+	for id, r := range roles(ops) {
+		if r.upkeep || r.read || r.loops > 0 || !r.computes && len(ops) > 2 {
+			continue
+		}
+		for _, t := range ops[id].Outputs() {
+			if r.fed {
+				fed = append(fed, portOf(t))
+			} else {
+				others = append(others, portOf(t))
+			}
+		}
+	}
+	s := &savedmodel.Signature{Key: guessedKey, Outputs: fed}
+	if fed == nil {
+		s.Outputs = others
+	}
+	var candidates []savedmodel.Port
+	stops := map[graph.Tensor]bool{}
+	for _, op := range ops {
+		if !isPlaceholder(op) && !isPipelineEnd(op) && op.Type() != "PlaceholderWithDefault" {
+			continue
+		}
+		for _, t := range op.Outputs() {
+			p := portOf(t)
+			if op.Type() == "PlaceholderWithDefault" {
+				p.Default, _ = op.Input(0).Constant() // Without one it is a required input.
+			}
+			candidates, stops[t] = append(candidates, p), true
+		}
+	}
+	_, reached := walk(s, stops)
+	s.Inputs = slices.DeleteFunc(candidates, func(p savedmodel.Port) bool { return !reached[p.Tensor] })
 	return s
+}
+
+// Initializers returns the operations that set the variables and tables which s needs, if the model's file has no
+// values for them.
+func (m *Model) Initializers(s *savedmodel.Signature) []*graph.Operation {
+	if m.Format != GraphDefFormat {
+		return nil
+	}
+	needed := Needed(s)
+	runs := map[*graph.Operation]bool{}
+	for _, op := range needed {
+		runs[op] = true
+	}
+	var found []*graph.Operation
+	for _, op := range needed {
+		if !IsVariable(op.Type()) && !strings.HasPrefix(op.Type(), "HashTable") {
+			continue
+		}
+		for _, c := range op.Output(0).Consumers() {
+			assigns := c.Op.Name() == op.Name()+"/Assign"
+			if (assigns || hasPrefix(c.Op.Type(), "InitializeTable", "LookupTableImport")) && !runs[c.Op] {
+				found = append(found, c.Op)
+			}
+		}
+	}
+	return found
+}
+
+// Initialize runs the [Model.Initializers] of s, and returns their number.
+func (m *Model) Initialize(ctx context.Context, s *savedmodel.Signature) (int, error) {
+	ops := m.Initializers(s)
+	if len(ops) == 0 {
+		return 0, nil
+	}
+	_, err := m.Session().Run(ctx, nil, nil, session.Targets(ops...))
+	return len(ops), status.Wrapf(err, "initialising the graph's variables")
 }

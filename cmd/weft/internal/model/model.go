@@ -37,6 +37,11 @@ type Request struct {
 	Session []session.Option
 }
 
+// Chooses reports whether r asks for anything but the model as it is.
+func (r Request) Chooses() bool {
+	return r.Signature != "" || len(r.Feeds)+len(r.Fetches)+len(r.Targets) > 0
+}
+
 // A Model is an open model of any format. The caller must close it.
 type Model struct {
 	*savedmodel.Model
@@ -44,8 +49,6 @@ type Model struct {
 	Format string
 	// Guessed is set if the file declares no signature, so that the model's was inferred from the graph.
 	Guessed bool
-	// Notes tell the user what loading did on its own accord.
-	Notes []string
 
 	// lookup finds a tensor by the format's name for it. Nil means the graph's own names.
 	lookup func(name string) (graph.Tensor, error)

@@ -6,6 +6,8 @@ import (
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/internal/suggest"
+	"github.com/weft/weft/opdef"
+	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/savedmodel"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -57,7 +59,11 @@ func (m *Model) Select(r Request) (*savedmodel.Signature, error) {
 	if len(s.Outputs)+len(s.Targets) == 0 && m.Guessed {
 		return nil, status.Errorf(status.InvalidArgument, "the graph has no likely output; name one with --fetch")
 	}
-	s.Inputs = append(s.Inputs, m.unfed(s, base.Inputs)...)
+	declared := base.Inputs
+	if m.Guessed { // The graph applies its own defaults, and the optimiser can then use them.
+		declared = slices.DeleteFunc(slices.Clone(declared), func(p savedmodel.Port) bool { return p.Default != nil })
+	}
+	s.Inputs = append(s.Inputs, m.unfed(s, declared)...)
 	return s, nil
 }
 
@@ -170,4 +176,18 @@ func walk(s *savedmodel.Signature, stops map[graph.Tensor]bool) ([]*graph.Operat
 	}
 	slices.SortFunc(ops, func(a, b *graph.Operation) int { return a.ID() - b.ID() })
 	return ops, reached
+}
+
+// Callees returns the names of the functions that attributes refer to, sorted.
+func Callees(attrs opdef.Attrs) []string {
+	var names []string
+	for _, value := range attrs {
+		for _, f := range append([]*tfpb.NameAttrList{value.GetFunc()}, value.GetList().GetFunc()...) {
+			if f != nil {
+				names = append(names, f.GetName())
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
 }
