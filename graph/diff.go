@@ -30,6 +30,31 @@ type DiffOptions struct {
 
 // Graph is [Diff] with the options.
 func (o DiffOptions) Graph(want, got *tfpb.GraphDef) string {
+	return describeDifferences(o.List(want, got))
+}
+
+// A Difference is one thing that two graphs do not share.
+type Difference struct {
+	// Where names the thing, as in `op "x": attribute "shape"`.
+	Where string
+	// Missing is set if only the wanted graph has it, and Unexpected if only the other does.
+	Missing, Unexpected bool
+	// Want and Got describe it, if both have it.
+	Want, Got string
+}
+
+func (d Difference) String() string {
+	switch {
+	case d.Missing:
+		return d.Where + " is missing"
+	case d.Unexpected:
+		return d.Where + " is unexpected"
+	}
+	return fmt.Sprintf("%s: got %s, want %s", d.Where, d.Got, d.Want)
+}
+
+// List returns all the differences, of which [DiffOptions.Graph] describes the first.
+func (o DiffOptions) List(want, got *tfpb.GraphDef) []Difference {
 	d := &differ{DiffOptions: o}
 	d.nodes("", want.GetNode(), got.GetNode())
 	name := func(fn *tfpb.FunctionDef) string { return fn.GetSignature().GetName() }
@@ -38,42 +63,42 @@ func (o DiffOptions) Graph(want, got *tfpb.GraphDef) string {
 		(*tfpb.GradientDef).GetFunctionName, func(where string, want, got *tfpb.GradientDef) {
 			d.text(where, want.GetGradientFunc(), got.GetGradientFunc())
 		})
-	return d.String()
+	return d.found
 }
 
 // Function is [DiffOptions.Graph] for two functions.
 func (o DiffOptions) Function(want, got *tfpb.FunctionDef) string {
 	d := &differ{DiffOptions: o}
 	d.function(fmt.Sprintf("function %q", want.GetSignature().GetName()), want, got)
-	return d.String()
+	return describeDifferences(d.found)
 }
 
 // maxDifferences is how many differences are written out.
 const maxDifferences = 20
 
+func describeDifferences(all []Difference) string {
+	var lines []string
+	for _, d := range all[:min(len(all), maxDifferences)] {
+		lines = append(lines, d.String())
+	}
+	if len(all) > maxDifferences {
+		lines = append(lines, fmt.Sprintf("and %d more differences", len(all)-maxDifferences))
+	}
+	return strings.Join(lines, "\n")
+}
+
 type differ struct {
 	DiffOptions
-	lines []string
-	count int
+	found []Difference
 }
 
-func (d *differ) report(format string, args ...any) {
-	if d.count++; d.count <= maxDifferences {
-		d.lines = append(d.lines, fmt.Sprintf(format, args...))
-	}
-}
-
-func (d *differ) String() string {
-	text := strings.Join(d.lines, "\n")
-	if d.count > maxDifferences {
-		text += fmt.Sprintf("\nand %d more differences", d.count-maxDifferences)
-	}
-	return text
+func (d *differ) changed(where, want, got string) {
+	d.found = append(d.found, Difference{Where: where, Want: want, Got: got})
 }
 
 func (d *differ) text(where, want, got string) {
 	if want != got {
-		d.report("%s: got %q, want %q", where, got, want)
+		d.changed(where, strconv.Quote(want), strconv.Quote(got))
 	}
 }
 
@@ -84,13 +109,10 @@ func diffMaps[V any](d *differ, what string, want, got map[string]V, both func(w
 	for _, key := range slices.Compact(keys) {
 		where := what + " " + strconv.Quote(key)
 		w, wanted := want[key]
-		switch g, present := got[key]; {
-		case !present:
-			d.report("%s is missing", where)
-		case !wanted:
-			d.report("%s is unexpected", where)
-		default:
+		if g, present := got[key]; present && wanted {
 			both(where, w, g)
+		} else {
+			d.found = append(d.found, Difference{Where: where, Missing: !present, Unexpected: !wanted})
 		}
 	}
 }
@@ -117,7 +139,7 @@ func (d *differ) nodes(prefix string, want, got []*tfpb.NodeDef) {
 		d.text(where+": type", want.GetOp(), got.GetOp())
 		d.text(where+": device", want.GetDevice(), got.GetDevice())
 		if w, g := canonicalInputs(want), canonicalInputs(got); !slices.Equal(w, g) {
-			d.report("%s: inputs: got %q, want %q", where, g, w)
+			d.changed(where+": inputs", fmt.Sprintf("%q", w), fmt.Sprintf("%q", g))
 		}
 		d.attrs(where, d.relevantAttrs(want), d.relevantAttrs(got))
 	})
@@ -157,16 +179,16 @@ func (d *differ) attrs(where string, want, got opdef.Attrs) {
 			return
 		}
 		if w, g := opdef.Format(want), opdef.Format(got); w != g {
-			d.report("%s: got %s, want %s", where, g, w)
+			d.changed(where, w, g)
 		} else {
-			d.report("%s: got %s (%s), want another %s that prints the same", where, g, opdef.Kind(got), opdef.Kind(want))
+			d.changed(where, "another "+opdef.Kind(want)+" that prints the same", g+" ("+opdef.Kind(got)+")")
 		}
 	})
 }
 
 func (d *differ) function(where string, want, got *tfpb.FunctionDef) {
 	if w, g := canonicalSignature(want), canonicalSignature(got); !proto.Equal(w, g) {
-		d.report("%s: signature: got {%s}, want {%s}", where, oneLine(g), oneLine(w))
+		d.changed(where+": signature", "{"+oneLine(w)+"}", "{"+oneLine(g)+"}")
 	}
 	d.attrs(where, want.GetAttr(), got.GetAttr())
 	for i := range uint32(len(want.GetSignature().GetInputArg())) {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/weft/weft/internal/exec"
+	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/tensor"
 )
@@ -20,6 +21,8 @@ type Step struct {
 	Depth int
 	// An input may have been overwritten by an output, and an output that nothing reads may be nil.
 	Inputs, Outputs []*tensor.Dense
+	// Attrs are the attributes of the step's op, which the observer must not change.
+	Attrs opdef.Attrs
 }
 
 // A Trace is what a run's options ask of its backend. Each field may be nil.

@@ -11,6 +11,7 @@ import (
 	"github.com/weft/weft/internal/kernels"
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/shapeinfer"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -46,6 +47,7 @@ type step struct {
 	info  invoke.Info
 	used  []int // the outputs that the kernel must set
 	label ir.Label
+	attrs opdef.Attrs // for observers
 }
 
 // A compiler turns the graphs of one module into plans.
@@ -92,7 +94,7 @@ func (c *compiler) compile(g *ir.Graph) (*plan, error) {
 	steps := make([]step, len(g.Nodes))
 	for i, n := range g.Nodes {
 		s := &steps[i]
-		s.label, s.info.Outputs = n.Label(), n.Out
+		s.label, s.attrs, s.info.Outputs = n.Label(), n.Attrs, n.Out
 		for o, skip := range unused[i] {
 			if !skip {
 				s.used = append(s.used, o)

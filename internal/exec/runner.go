@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/kernel"
+	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -29,6 +30,7 @@ type Event struct {
 	// Depth is the number of conditionals, loops and calls around the step. Their own events include its time.
 	Depth           int
 	Inputs, Outputs []*tensor.Dense // an output that nothing reads may be nil
+	Attrs           opdef.Attrs
 }
 
 // A runner is what one goroutine executes steps with.
@@ -76,7 +78,7 @@ func (s *step) blame(err error) error {
 }
 
 func (r *runner) observe(s *step, call *invoke.Call) error {
-	e := &Event{Name: s.label.Name, Op: s.label.Op, Device: s.label.Device, Depth: r.depth, Start: time.Now()}
+	e := &Event{Name: s.label.Name, Op: s.label.Op, Device: s.label.Device, Depth: r.depth, Attrs: s.attrs, Start: time.Now()}
 	if err := s.run(table.Call(call)); err != nil {
 		return err
 	}

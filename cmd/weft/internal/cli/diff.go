@@ -21,8 +21,8 @@ Constants are compared by value; the values of variables are not compared.
 
 Each line begins with - for what only OLD has, + for what only NEW has, or ~ for a change.
 The exit status is 1 if there is a difference, and 2 if a model cannot be read.`,
-		Example:     "  weft diff frozen.pb frozen.pbtxt\n  weft diff models/1 models/2 --json",
-		Args:        cobra.ExactArgs(2),
+		Example: "  weft diff frozen.pb frozen.pbtxt\n  weft diff models/1 models/2 --json",
+		Args:    cobra.ExactArgs(2),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			var defs [2]*tfpb.GraphDef
 			for i := range defs {

@@ -15,8 +15,15 @@ import (
 // commands lists the commands in the order in which help shows them.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
+		newInspect(),
 		newRun(),
+		newBench(),
+		newView(),
+		newConvert(),
+		newDiff(),
 		newServe(),
+		newOps(),
+		newVersion(),
 	}
 }
 
@@ -46,9 +53,9 @@ A MODEL is a SavedModel folder, a binary or text GraphDef, a TensorFlow 1 checkp
 its .meta file, an ONNX file, or a Caffe2 net with --init.`,
 		Example: `  weft inspect examples/model
   weft run examples/model --feed 'point=[[0.5,0.5],[-0.5,-0.5]]'`,
-		Version: session.Version(),
-		SilenceErrors:    true,
-		SilenceUsage:     true,
+		Version:       session.Version(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
 		PersistentPreRunE: func(cmd *cobra.Command, _ []string) error {
 			err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
 			started = err == nil

@@ -138,3 +138,12 @@ func (p *Profile) WriteTrace(w io.Writer) error {
 	})
 	return json.NewEncoder(w).Encode(map[string]any{"traceEvents": p.trace, "displayTimeUnit": "ns"})
 }
+
+// Times returns the time of each step by its name.
+func (p *Profile) Times() map[string]time.Duration {
+	times := map[string]time.Duration{}
+	for _, c := range p.Steps {
+		times[c.Name] += c.Time
+	}
+	return times
+}
