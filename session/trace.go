@@ -1,7 +1,6 @@
 package session
 
 import (
-	"slices"
 	"sync"
 	"time"
 
@@ -34,53 +33,21 @@ type Trace struct {
 
 // observer returns the engine's hook for the trace, or nil.
 func (t *Trace) observer() func(*exec.Event) {
-	var stats *tfpb.StepStats
+	var record func(*exec.Event)
 	if t.Metadata != nil && (t.Options == nil || t.Options.GetTraceLevel() != tfpb.RunOptions_NO_TRACE) {
-		stats = new(tfpb.StepStats)
-		t.Metadata.StepStats = stats
+		t.Metadata.StepStats = new(tfpb.StepStats)
+		record = exec.Recorder(t.Metadata.StepStats)
 	}
-	if stats == nil && t.Observer == nil {
-		return nil
+	if t.Observer == nil {
+		return record
 	}
 	var mu sync.Mutex
 	return func(e *exec.Event) {
 		mu.Lock()
 		defer mu.Unlock()
-		if stats != nil {
-			record(stats, (*Step)(e))
+		if record != nil {
+			record(e)
 		}
-		if t.Observer != nil {
-			t.Observer((*Step)(e))
-		}
+		t.Observer((*Step)(e))
 	}
-}
-
-// maxStats bounds the steps recorded for a device, since a loop can make any number.
-const maxStats = 1 << 18
-
-func record(stats *tfpb.StepStats, s *Step) {
-	at := slices.IndexFunc(stats.DevStats, func(d *tfpb.DeviceStepStats) bool { return d.GetDevice() == s.Device })
-	if at < 0 {
-		at, stats.DevStats = len(stats.DevStats), append(stats.DevStats, &tfpb.DeviceStepStats{Device: s.Device})
-	}
-	onDevice := stats.DevStats[at]
-	if len(onDevice.NodeStats) == maxStats {
-		return
-	}
-	node := &tfpb.NodeExecStats{
-		NodeName: s.Name, TimelineLabel: s.Name + " = " + s.Op + "()",
-		AllStartMicros: s.Start.UnixMicro(), AllStartNanos: s.Start.UnixNano(),
-		ScheduledMicros: s.Start.UnixMicro(), ScheduledNanos: s.Start.UnixNano(),
-		OpEndRelMicros: s.Duration.Microseconds(), OpEndRelNanos: s.Duration.Nanoseconds(),
-		AllEndRelMicros: s.Duration.Microseconds(), AllEndRelNanos: s.Duration.Nanoseconds(),
-	}
-	for slot, out := range s.Outputs {
-		if out != nil {
-			node.Output = append(node.Output, &tfpb.NodeOutput{Slot: int32(slot), TensorDescription: &tfpb.TensorDescription{
-				Dtype: tfpb.DataType(out.DType()), Shape: out.Shape().Proto(),
-				AllocationDescription: &tfpb.AllocationDescription{RequestedBytes: int64(out.Len() * out.DType().Size())},
-			}})
-		}
-	}
-	onDevice.NodeStats = append(onDevice.NodeStats, node)
 }

@@ -1,6 +1,7 @@
 package exec
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -23,6 +24,8 @@ type Options struct {
 	Skip []string
 	// Place may be nil.
 	Place ir.Placer
+	// State, if not nil, is where kernels keep theirs, so that engines for parts of one graph can share it.
+	State *sync.Map
 	// Poison fills fresh outputs with NaNs and checks shapes against those inferred, for tests of kernels.
 	Poison bool
 }
@@ -31,7 +34,7 @@ type Options struct {
 type Engine struct {
 	graph   *graph.Graph
 	options Options
-	state   sync.Map // of kernels, by node
+	state   sync.Map // of kernels, by node, unless the options give another place
 
 	closed   atomic.Bool
 	lifetime context.Context
@@ -52,6 +55,7 @@ type shard struct {
 // New returns an engine for g.
 func New(g *graph.Graph, options Options) *Engine {
 	e := &Engine{graph: g, options: options}
+	e.options.State = cmp.Or(options.State, &e.state)
 	e.lifetime, e.cancel = context.WithCancel(context.Background())
 	return e
 }

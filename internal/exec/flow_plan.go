@@ -124,7 +124,7 @@ func newFlowPlan(g *ir.Graph, steps []step) (*flowPlan, error) {
 			p.roots = append(p.roots, id)
 		}
 		if node.kind == flowSend || node.kind == flowRecv {
-			node.transfer = newTransfer(n.Attrs)
+			node.transfer = new(NewTransfer(n.Attrs))
 		}
 	}
 	for _, arg := range g.Args {

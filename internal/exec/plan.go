@@ -156,7 +156,7 @@ func (c *compiler) kernelFor(n *ir.Node, unused []bool) (f kernel.Func, err erro
 	}()
 	return def.New(&kernel.Node{
 		Attrs: n.Attrs, Name: n.Name, Op: n.Op, Device: n.Device,
-		Inputs: n.InTypes(), Outputs: n.Out, Unused: unused, Store: &c.engine.state,
+		Inputs: n.InTypes(), Outputs: n.Out, Unused: unused, Store: c.engine.options.State,
 	})
 }
 

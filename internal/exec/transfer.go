@@ -34,8 +34,9 @@ type Rendezvous interface {
 	Recv(ctx context.Context, t Transfer) (*tensor.Dense, error)
 }
 
-func newTransfer(attrs opdef.Attrs) *Transfer {
-	return &Transfer{
+// NewTransfer returns the transfer that the attributes of a Send or Recv describe, outside any loop.
+func NewTransfer(attrs opdef.Attrs) Transfer {
+	return Transfer{
 		Tensor: attrs.String("tensor_name"), From: attrs.String("send_device"), To: attrs.String("recv_device"),
 		Incarnation: uint64(attrs.Int("send_device_incarnation")),
 	}

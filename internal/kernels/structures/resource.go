@@ -54,6 +54,15 @@ type privateName struct {
 	once sync.Once
 	name string
 	err  error
+
+	container string
+}
+
+// Release drops the resource when its session ends, for containers that outlive sessions.
+func (p *privateName) Release(resources *invoke.Resources) {
+	if p.name != "" {
+		resources.Delete(invoke.NameOf(p.container, p.name))
+	}
 }
 
 // get numbers the sessions that share containers, for each node. So the name is the same in all sessions that do not
@@ -82,7 +91,7 @@ func sessionResource[T any](n *kernel.Node, kind string, create func(*kernel.Cal
 		named.Name = n.Name
 	}
 	anonymous := !n.Has("shared_name") || named.Name == state.AnonymousName
-	private := kernel.State(n, func() *privateName { return new(privateName) })
+	private := kernel.State(n, func() *privateName { return &privateName{container: named.Container} })
 	return func(c *kernel.Call) (err error) {
 		h := named
 		if anonymous {
