@@ -39,7 +39,8 @@ func readONNX(ctx context.Context, fsys fs.FS, name string) (*graph.Graph, []*sa
 		}
 		return converted
 	}
-	return m.Graph, []*savedmodel.Signature{{Key: savedmodel.DefaultSignature, Inputs: convert(m.Inputs), Outputs: convert(m.Outputs)}}, nil
+	s := &savedmodel.Signature{Key: savedmodel.DefaultSignature, Inputs: convert(m.Inputs), Outputs: convert(m.Outputs)}
+	return m.Graph, []*savedmodel.Signature{s}, nil
 }
 
 func (c *config) readGraphDef(ctx context.Context, fsys fs.FS, name string) (*graph.Graph, []*savedmodel.Signature, error) {

@@ -183,7 +183,9 @@ func (p *Pool) Do(ctx context.Context, f func(*Instance) error) error {
 }
 
 // Call is [savedmodel.Model.Call] on the least busy instance.
-func (p *Pool) Call(ctx context.Context, key string, inputs map[string]*tensor.Dense) (outputs map[string]*tensor.Dense, err error) {
+func (p *Pool) Call(ctx context.Context, key string, inputs map[string]*tensor.Dense) (
+	outputs map[string]*tensor.Dense, err error,
+) {
 	err = p.Do(ctx, func(in *Instance) error {
 		outputs, err = in.Call(ctx, key, inputs)
 		return err

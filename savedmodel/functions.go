@@ -173,7 +173,8 @@ func (o *objects) captured(d *definition, s *op.Scope, id int32) (graph.Tensor, 
 		}
 	}
 	if source == nil || source.NumOutputs() == 0 {
-		return graph.Tensor{}, cmp.Or(s.Err(), status.Errorf(status.Unimplemented, "it captures object %d, which is not in the graph", id))
+		return graph.Tensor{}, cmp.Or(s.Err(),
+			status.Errorf(status.Unimplemented, "it captures object %d, which is not in the graph", id))
 	}
 	o.tensors[id] = source.Output(0)
 	return source.Output(0), nil

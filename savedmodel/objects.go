@@ -188,5 +188,6 @@ func notFound[T any](kind, name string, have map[string]T) error {
 	}
 	const shown = 8
 	names := slices.Sorted(maps.Keys(have))
-	return status.Errorf(status.NotFound, "no %s %q; the model has %d, such as %q", kind, name, len(have), names[:min(shown, len(names))])
+	return status.Errorf(status.NotFound, "no %s %q; the model has %d, such as %q",
+		kind, name, len(have), names[:min(shown, len(names))])
 }

@@ -51,7 +51,7 @@ func (s *Signature) String() string {
 func describePorts(ports []Port) string {
 	parts := make([]string, len(ports))
 	for i, p := range ports {
-		parts[i] = p.Name + " " + p.Spec.String()
+		parts[i] = fmt.Sprint(p.Name, " ", p.Spec)
 	}
 	return strings.Join(parts, ", ")
 }
@@ -247,7 +247,8 @@ func (d *definition) appendPorts(ports []Port, name string, info *tfpb.TensorInf
 	}
 	spec := tensor.Spec{DType: t.DType().Base(), Shape: t.Shape()}
 	// The first releases recorded no shapes.
-	if stated, err := tensor.ShapeFromProto(info.GetTensorShape()); err == nil && info.GetTensorShape() != nil && stated.Rank() >= 0 {
+	stated, err := tensor.ShapeFromProto(info.GetTensorShape())
+	if err == nil && info.GetTensorShape() != nil && stated.Rank() >= 0 {
 		spec.Shape = stated
 	}
 	return append(ports, Port{Name: name, Tensor: t, Spec: spec}), nil

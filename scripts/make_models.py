@@ -19,9 +19,7 @@ EXAMPLE = pathlib.Path("examples/model")
 
 def word_table() -> Any:
     index = tf.lookup.TextFileIndex
-    source = tf.lookup.TextFileInitializer(
-        str(WORDS), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER
-    )
+    source = tf.lookup.TextFileInitializer(str(WORDS), tf.string, index.WHOLE_LINE, tf.int64, index.LINE_NUMBER)
     return tf.lookup.StaticHashTable(source, -1)
 
 
@@ -92,9 +90,7 @@ def estimator(path: pathlib.Path, checkpoint: pathlib.Path) -> None:
         w = tf1.Variable([[0.5]], name="w", use_resource=False)
         b = tf1.Variable([2.0], name="b", use_resource=True)
         y = tf.add(tf.matmul(x, w), b, "y")
-        _, looped = tf1.while_loop(
-            lambda i, _: i < 3, lambda i, v: (i + 1, v * w + tf.gather(b, i * 0)), (0, x)
-        )
+        _, looped = tf1.while_loop(lambda i, _: i < 3, lambda i, v: (i + 1, v * w + tf.gather(b, i * 0)), (0, x))
         word = tf1.placeholder(tf.string, [None], "word")
         ids = word_table().lookup(word)
         sparse = tf1.sparse_placeholder(tf.float32, name="sparse")
@@ -109,9 +105,7 @@ def estimator(path: pathlib.Path, checkpoint: pathlib.Path) -> None:
             "loop": make.predict_signature_def({"x": x}, {"y": looped}),
             "words": make.predict_signature_def({"word": word}, {"id": ids}),
             "echo": make.predict_signature_def({"data_bytes": word}, {"data_bytes": word}),
-            "sparse": make.build_signature_def(
-                {"s": info(sparse)}, {"dense": info(tf.sparse.to_dense(sparse))}
-            ),
+            "sparse": make.build_signature_def({"s": info(sparse)}, {"dense": info(tf.sparse.to_dense(sparse))}),
         }
         saver = tf1.train.Saver(save_relative_paths=True)
         checkpoint.mkdir()
@@ -122,9 +116,7 @@ def estimator(path: pathlib.Path, checkpoint: pathlib.Path) -> None:
             "saver": saver,
         }
         builder = make.Builder(str(path))
-        builder.add_meta_graph_and_variables(
-            session, ["serve"], main_op=tf1.tables_initializer(), **shared
-        )
+        builder.add_meta_graph_and_variables(session, ["serve"], main_op=tf1.tables_initializer(), **shared)
         main = tf1.get_collection_ref("saved_model_main_op")
         tf1.add_to_collection("legacy_init_op", main.pop())
         builder.add_meta_graph(["serve", "legacy"], **shared)

@@ -170,7 +170,9 @@ func (r request) regress(ctx context.Context, in *servingpb.RegressionRequest) (
 	return &servingpb.RegressionResponse{ModelSpec: r.spec(s.Key), Result: result}, nil
 }
 
-func (r request) multiInference(ctx context.Context, in *servingpb.MultiInferenceRequest) (*servingpb.MultiInferenceResponse, error) {
+func (r request) multiInference(ctx context.Context, in *servingpb.MultiInferenceRequest) (
+	*servingpb.MultiInferenceResponse, error,
+) {
 	out, seen := new(servingpb.MultiInferenceResponse), map[string]bool{}
 	for _, task := range in.GetTasks() {
 		spec := task.GetModelSpec()

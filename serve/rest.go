@@ -24,7 +24,8 @@ import (
 
 // route matches a model's name, its version or label, and what is asked of it.
 var route = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`(?i)^/v1/models/([^/:]+)(?:/versions/(\d+)|/labels/([^/:]+))?(|/metadata|:predict|:classify|:regress)$`)
+	return regexp.MustCompile(`(?i)^/v1/models/([^/:]+)(?:/versions/(\d+)|/labels/([^/:]+))?` +
+		`(|/metadata|:predict|:classify|:regress)$`)
 })
 
 // ServeHTTP answers TensorFlow Serving's REST API under /v1/, the health checks /healthz and /readyz, and Prometheus at

@@ -142,7 +142,9 @@ func (v *version) filter(s *savedmodel.Signature, names []string) (*savedmodel.S
 		return s, nil
 	}
 	narrow := *s
-	narrow.Outputs = slices.DeleteFunc(slices.Clone(s.Outputs), func(p savedmodel.Port) bool { return !slices.Contains(names, p.Name) })
+	narrow.Outputs = slices.DeleteFunc(slices.Clone(s.Outputs), func(p savedmodel.Port) bool {
+		return !slices.Contains(names, p.Name)
+	})
 	v.filters.Add(1)
 	found, _ := v.filtered.LoadOrStore(key, &narrow)
 	return found.(*savedmodel.Signature), nil

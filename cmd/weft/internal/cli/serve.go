@@ -63,7 +63,8 @@ BASE_PATH may also be one model.`,
 	flags.StringVar(&f.name, "model_name", "default", "the name by which clients call the model")
 	flags.StringVar(&f.basePath, "model_base_path", "", "the same as BASE_PATH")
 	flags.StringVar(&f.configFile, "model_config_file", "", "a ModelServerConfig in text format, for several models")
-	flags.Float64Var(&f.configPollSeconds, "model_config_file_poll_wait_seconds", 0, "how often to read that file again; 0 never does")
+	flags.Float64Var(&f.configPollSeconds, "model_config_file_poll_wait_seconds", 0,
+		"how often to read that file again; 0 never does")
 	flags.Float64Var(&f.pollSeconds, "file_system_poll_wait_seconds", 1, "how often to look for versions; 0 never does")
 	flags.BoolVar(&f.AllowReload, "allow_config_reload", false, "let gRPC clients choose which folders are served")
 	flags.StringSliceVar(&f.tags, "saved_model_tags", nil, `the tags of the meta graph (default the only one, or "serve")`)
@@ -72,10 +73,12 @@ BASE_PATH may also be one model.`,
 	flags.IntVar(&f.restPort, "rest_api_port", 8501, "the port for REST, health checks and metrics; likewise")
 	flags.StringVar(&f.cert, "tls_cert_file", "", "a PEM certificate chain, to serve both ports over TLS")
 	flags.StringVar(&f.key, "tls_key_file", "", "its PEM private key")
-	flags.StringVar(&f.clientCA, "tls_client_ca_file", "", "PEM authorities, one of which must have signed each client's certificate")
+	flags.StringVar(&f.clientCA, "tls_client_ca_file", "",
+		"PEM authorities, one of which must have signed each client's certificate")
 	flags.BoolVar(&f.batching, "enable_batching", false, "join concurrent requests into one run")
 	flags.StringVar(&f.batchingFile, "batching_parameters_file", "", "a BatchingParameters in text format")
-	flags.IntVar(&f.timeoutMS, "rest_api_timeout_in_ms", int(serve.DefaultTimeout.Milliseconds()), "the time for a request, on both ports")
+	flags.IntVar(&f.timeoutMS, "rest_api_timeout_in_ms", int(serve.DefaultTimeout.Milliseconds()),
+		"the time for a request, on both ports")
 	flags.IntVar(&f.MaxRequestBytes, "max_request_bytes", serve.DefaultMaxRequestBytes, "the size of one request")
 	flags.IntVar(&f.MaxRequests, "max_requests", serve.DefaultMaxRequests, "the requests in progress at once")
 	flags.IntVar(&f.MaxPendingBytes, "max_pending_bytes", 0, "their total size (default 8 times --max_request_bytes)")
