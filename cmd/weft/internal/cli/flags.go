@@ -122,7 +122,7 @@ func (f *modelFlags) signature(cmd *cobra.Command, m *model.Model) (*savedmodel.
 	}
 	n, err := m.Initialize(cmd.Context(), s)
 	if n > 0 && err == nil {
-		notice(cmd, "a GraphDef holds no trained variables, so %d were set by their initialisers", n)
+		notice(cmd, "a GraphDef holds no values of variables, so it ran %s", count(n, "initialiser"))
 	}
 	return s, err
 }
@@ -150,7 +150,8 @@ func (f *modelFlags) prepare(cmd *cobra.Command, m *model.Model) (*call, error) 
 			continue
 		}
 		tell := func(message string) { notice(cmd, "feed %q: %s", p.Name, message) }
-		if c.args[i], err = value.Fit(cmd.Context(), feed.Input{Spec: p.Spec, Random: random, Notice: tell}); err != nil {
+		to := feed.Input{Spec: model.LikelySpec(p), Random: random, Notice: tell}
+		if c.args[i], err = value.Fit(cmd.Context(), to); err != nil {
 			return nil, status.Wrapf(err, "feed %q", p.Name)
 		}
 		if f.values[p.Name] == nil && (!p.Shape.IsKnown() || !p.DType.IsFloat()) {

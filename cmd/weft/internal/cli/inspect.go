@@ -88,11 +88,11 @@ func summaryPage(s *summary.Summary) *page {
 		}
 		p.line("\n%s: %s", title, verdict)
 		for _, port := range signature.Inputs {
+			spec := port.Spec.String()
 			if port.Optional {
-				p.row("input", port.Name, port.Spec.String(), "optional")
-			} else {
-				p.row("input", port.Name, port.Spec.String())
+				spec += " (optional)"
 			}
+			p.row("input", port.Name, spec)
 		}
 		for _, port := range signature.Outputs {
 			p.row("output", port.Name, port.Spec.String())

@@ -29,7 +29,7 @@ func (p *page) row(cells ...string) {
 	for i, cell := range cells {
 		cells[i] = oneCell.Replace(cell)
 	}
-	p.line("%s%s", indent, strings.TrimRight(strings.Join(cells, "\t"), "\t"))
+	p.line("%s%s", indent, strings.Join(cells, "\t"))
 }
 
 // words adds an indented paragraph, which is broken only between items.
@@ -51,11 +51,15 @@ func (p *page) words(items []string, separator string) {
 }
 
 func (p *page) writeTo(w io.Writer) error {
-	table := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	if _, err := io.WriteString(table, p.text.String()); err != nil {
-		return err
+	var aligned, trimmed strings.Builder
+	table := tabwriter.NewWriter(&aligned, 0, 0, 2, ' ', 0)
+	_, _ = io.WriteString(table, p.text.String()) // Writing to memory cannot fail.
+	_ = table.Flush()
+	for line := range strings.Lines(aligned.String()) {
+		trimmed.WriteString(strings.TrimRight(line, " \n") + "\n")
 	}
-	return table.Flush()
+	_, err := io.WriteString(w, trimmed.String())
+	return err
 }
 
 // count returns "1 tensor" or "1,024 tensors".

@@ -9,6 +9,7 @@ import (
 	"github.com/weft/weft/savedmodel"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
+	"github.com/weft/weft/tensor"
 )
 
 // This file infers how a graph that declares no signature is meant to be run.
@@ -46,7 +47,7 @@ func isUpkeep(op *graph.Operation) bool {
 	scopes := strings.Split(op.Name(), "/")
 	return slices.ContainsFunc(scopes[:len(scopes)-1], func(scope string) bool {
 		scope = strings.TrimRight(scope, "_0123456789")
-		return scope == "gradients" || scope == "save"
+		return scope == "gradients" || scope == "save" || scope == "Initializer"
 	})
 }
 
@@ -86,7 +87,7 @@ func roles(ops []*graph.Operation) []role {
 			r.loops++
 		case "Exit":
 			r.loops--
-		case "Switch": // One of its outputs has no value.
+		case "Switch", "Shape", "Rank", "Size": // These are left over from conditionals and assertions.
 			r.computes = false
 		}
 	}
@@ -130,6 +131,29 @@ func guessSignature(g *graph.Graph) *savedmodel.Signature {
 	_, reached := walk(s, stops)
 	s.Inputs = slices.DeleteFunc(candidates, func(p savedmodel.Port) bool { return !reached[p.Tensor] })
 	return s
+}
+
+// LikelySpec returns an input's dtype and shape. If the model does not give its rank, the shape is what an operation
+// that reads the input usually takes.
+func LikelySpec(p savedmodel.Port) tensor.Spec {
+	for _, c := range p.Tensor.Consumers() {
+		if p.Shape.Rank() >= 0 || c.Index != 0 {
+			continue
+		}
+		switch attrs := c.Op.Attrs(); c.Op.Type() {
+		case "Conv2D", "DepthwiseConv2dNative":
+			if attrs.String("data_format") == "NHWC" {
+				p.Shape = tensor.ShapeOf(-1, -1, -1, c.Op.Input(1).Shape().Dim(2))
+			}
+		case "MatMul":
+			if !attrs.Bool("transpose_a") && !attrs.Bool("transpose_b") {
+				p.Shape = tensor.ShapeOf(-1, c.Op.Input(1).Shape().Dim(0))
+			}
+		case "ParseExample":
+			p.Shape = tensor.ShapeOf(-1)
+		}
+	}
+	return p.Spec
 }
 
 // Initializers returns the operations that set the variables and tables which s needs, if the model's file has no

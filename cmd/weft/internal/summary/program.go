@@ -39,7 +39,7 @@ func program(m *model.Model, s *savedmodel.Signature, custom bool) string {
 			name = p.Name
 		}
 		if p.Default == nil {
-			add("inputs[%q], err = %s // %v\ncheck(err)", name, zeros(p.Spec), p.Spec)
+			add("inputs[%q], err = %s // %v\ncheck(err)", name, zeros(model.LikelySpec(p)), p.Spec)
 		}
 	}
 	if byKey {
