@@ -4,6 +4,9 @@ package main
 import "C"
 
 import (
+	"encoding/binary"
+	"slices"
+
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/tensor"
@@ -72,8 +75,18 @@ func shapeProtosAttr(values **byte, lengths *C.size_t, n C.int) attrReader {
 	return raggedAttr(values, lengths, n, shapeProtoAt)
 }
 
+// tensorAttr writes several strings as TensorFlow does: in tensor_content, after all their lengths.
 func tensorAttr(t *C.TF_Tensor) attrReader {
-	return func() (*tfpb.AttrValue, error) { return opdef.Value(goTensor(t)) }
+	return func() (*tfpb.AttrValue, error) {
+		v, err := opdef.Value(goTensor(t))
+		if p := v.GetTensor(); len(p.GetStringVal()) > 1 {
+			for _, s := range p.StringVal {
+				p.TensorContent = binary.AppendUvarint(p.TensorContent, uint64(len(s)))
+			}
+			p.TensorContent, p.StringVal = append(p.TensorContent, slices.Concat(p.StringVal...)...), nil
+		}
+		return v, err
+	}
 }
 
 func tensorsAttr(values **C.TF_Tensor, n C.int) attrReader { return listAttr(values, n, goTensor) }

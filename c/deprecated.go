@@ -5,12 +5,10 @@ import "C"
 
 import (
 	"context"
-	"strings"
 
 	"github.com/weft/weft/graph"
 	"github.com/weft/weft/importer"
 	"github.com/weft/weft/proto/tfpb"
-	"github.com/weft/weft/status"
 )
 
 // newDetachedSession returns a session with an empty graph of its own. It is the value of a TF_DeprecatedSession.
@@ -43,19 +41,11 @@ func (g *cGraph) extend(def *tfpb.GraphDef) error {
 
 // requestByName looks up the names of a run.
 func (g *cGraph) requestByName(feeds, fetches, targets []string) *request {
-	if g.NumOperations() == 0 {
-		must(status.Errorf(status.FailedPrecondition, "the session has no graph; call TF_ExtendGraph first"))
-	}
 	output := func(name string) C.TF_Output {
-		t, err := g.Tensor(name)
-		must(err)
-		return g.cOutput(t)
+		op, index := graph.ParseTensorName(name)
+		return g.cOutput(g.find(op).Output(index))
 	}
-	operation := func(name string) *C.TF_Operation {
-		op, err := g.Find(strings.TrimSuffix(name, ":0"))
-		must(err)
-		return g.cOperation(op)
-	}
+	operation := func(name string) *C.TF_Operation { return output(name).oper }
 	return &request{mapped(feeds, output), mapped(fetches, output), mapped(targets, operation)}
 }
 

@@ -197,6 +197,9 @@ func TFE_OpGetFlatInput(op *C.TFE_Op, i C.int, st *C.TF_Status) *C.TFE_TensorHan
 func argLength(object *C.TFE_Op, name *C.char, st *C.TF_Status, args func(*tfpb.OpDef) []*tfpb.OpDef_ArgDef) C.int {
 	return answer(st, -1, func() (C.int, error) {
 		op := eagerOpOf(object)
+		for _, arg := range args(op.def) {
+			must(op.CheckAttrs(opdef.FindAttr(op.def, arg.GetNumberAttr()), opdef.FindAttr(op.def, arg.GetTypeListAttr())))
+		}
 		start, end, err := opdef.ArgRange(args(op.def), opdef.WithDefaults(op.def, op.Attrs), goString(name))
 		return C.int(end - start), err
 	})

@@ -86,7 +86,9 @@ func TF_GetHandleShapeAndType(g *C.TF_Graph, output C.TF_Output) *C.TF_Buffer {
 }
 
 func specProto(s tensor.Spec) *tfpb.CppShapeInferenceResult_HandleShapeAndType {
-	return &tfpb.CppShapeInferenceResult_HandleShapeAndType{Shape: s.Shape.Proto(), Dtype: tfpb.DataType(s.DType)}
+	return &tfpb.CppShapeInferenceResult_HandleShapeAndType{
+		Shape: s.Shape.Proto(), Dtype: tfpb.DataType(s.DType), Type: new(tfpb.FullTypeDef),
+	}
 }
 
 func specOf(p *tfpb.CppShapeInferenceResult_HandleShapeAndType) tensor.Spec {

@@ -4,10 +4,12 @@ package main
 import "C"
 
 import (
+	"context"
 	"sync"
 	"sync/atomic"
 
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -99,6 +101,20 @@ func (g *cGraph) own(output C.TF_Output) graph.Tensor {
 	if t.Op.Graph() != g.Graph {
 		panic(misuse{invalid("%v is not part of the graph", t.Op)})
 	}
+	return existing(t)
+}
+
+// find returns the operation that a run names. TensorFlow's code for an unknown one is InvalidArgument.
+func (g *cGraph) find(name string) *graph.Operation {
+	op, err := g.Find(name)
+	if err != nil {
+		must(invalid("%v", err))
+	}
+	return op
+}
+
+// existing returns t, which must be one of its operation's outputs.
+func existing(t graph.Tensor) graph.Tensor {
 	if t.Check() != nil {
 		panic(misuse{status.Errorf(status.OutOfRange, "%v has %d outputs, so no output %d", t.Op, t.Op.NumOutputs(), t.Index)})
 	}
@@ -192,7 +208,7 @@ func TF_GraphGetTensorShape(g *C.TF_Graph, output C.TF_Output, dims *C.int64_t, 
 func TF_TryEvaluateConstant(g *C.TF_Graph, output C.TF_Output, result **C.TF_Tensor, st *C.TF_Status) C.uchar {
 	return answer(st, 0, func() (C.uchar, error) {
 		store(result, nil)
-		value, err := graphOf(g).own(output).Constant()
+		value, err := session.Constant(context.Background(), graphOf(g).own(output))
 		if value != nil {
 			*result, err = cTensor(value)
 		}

@@ -16,7 +16,12 @@ func importOptionsOf(options *C.TF_ImportGraphDefOptions) *importer.Options {
 	return valueOf[importer.Options](options)
 }
 
-func tensorName(op *C.char, index C.int) string { return fmt.Sprintf("%s:%d", goString(op), index) }
+func tensorName(op *C.char, index C.int) string {
+	if index == graph.ControlIndex {
+		return "^" + goString(op)
+	}
+	return fmt.Sprintf("%s:%d", goString(op), index)
+}
 
 //export TF_NewImportGraphDefOptions
 func TF_NewImportGraphDefOptions() *C.TF_ImportGraphDefOptions {

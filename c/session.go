@@ -97,9 +97,7 @@ func (s *cSession) idOf(op *C.TF_Operation) int {
 	if op != nil && op.graph == s.graph.object {
 		return int(op.id)
 	}
-	namesake, err := s.graph.Find(operationOf(op).Name())
-	must(err)
-	return namesake.ID()
+	return s.graph.find(operationOf(op).Name()).ID()
 }
 
 func (s *cSession) operation(op *C.TF_Operation) *graph.Operation {
@@ -107,7 +105,7 @@ func (s *cSession) operation(op *C.TF_Operation) *graph.Operation {
 }
 
 func (s *cSession) tensor(output C.TF_Output) graph.Tensor {
-	return s.operation(output.oper).Output(int(output.index))
+	return existing(s.operation(output.oper).Output(int(output.index)))
 }
 
 // A request is a signature in C's terms.

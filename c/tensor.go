@@ -37,6 +37,9 @@ func borrow(header *tensor.Dense, t *C.TF_Tensor) error {
 	if err != nil {
 		return err
 	}
+	if dtype == tensor.Resource && len(dims) == 0 && t.storage.value == 0 {
+		return parseHandle(header, bytesAt(t.storage.data, t.storage.length))
+	}
 	data, room := t.storage.data, int(t.storage.length)/elementSize(dtype)
 	if n > room || data == nil && n > 0 {
 		return invalid("a %v tensor of shape %v has only %d bytes", dtype, dims, t.storage.length)
@@ -58,6 +61,21 @@ func borrow(header *tensor.Dense, t *C.TF_Tensor) error {
 	h.Ptr, h.Len, h.DType = data, n, int32(dtype)
 	invoke.SetDims(h, dims)
 	return nil
+}
+
+// parseHandle reads a scalar resource that the caller made, which holds a serialized ResourceHandleProto.
+func parseHandle(header *tensor.Dense, data []byte) error {
+	p := new(tfpb.ResourceHandleProto)
+	if err := parse(data, p); err != nil {
+		return err
+	}
+	value, err := tensor.FromProto(&tfpb.TensorProto{
+		Dtype: tfpb.DataType_DT_RESOURCE, ResourceHandleVal: []*tfpb.ResourceHandleProto{p},
+	})
+	if err == nil {
+		*header = *value
+	}
+	return err
 }
 
 // elementSize returns the bytes that an element takes in C memory.

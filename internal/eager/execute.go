@@ -5,6 +5,7 @@ import (
 	"encoding/binary"
 
 	"github.com/weft/weft/opdef"
+	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -18,6 +19,16 @@ type Op struct {
 	Device string
 	// Attrs needs every attribute that has no default. The context may keep the values, which must not change.
 	Attrs opdef.Attrs
+}
+
+// CheckAttrs returns NotFound, as eager TensorFlow does, if op lacks one of the attributes that has no default.
+func (op *Op) CheckAttrs(attrs ...*tfpb.OpDef_AttrDef) error {
+	for _, attr := range attrs {
+		if attr != nil && attr.GetDefaultValue() == nil && !op.Attrs.Has(attr.GetName()) {
+			return status.Errorf(status.NotFound, "attribute %q of %s is not set", attr.GetName(), op.Type)
+		}
+	}
+	return nil
 }
 
 func (op *Op) usesFunctions() bool {

@@ -70,6 +70,13 @@ func (c *Context) openPage() (*page, error) {
 }
 
 func (c *Context) prepare(ctx context.Context, op *Op, inputs []*tensor.Dense) (*prepared, error) {
+	def, err := c.OpDef(op.Type)
+	if err == nil {
+		err = op.CheckAttrs(def.GetAttr()...)
+	}
+	if err != nil {
+		return nil, err
+	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	page, err := c.openPage()
