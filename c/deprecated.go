@@ -43,9 +43,12 @@ func (g *cGraph) extend(def *tfpb.GraphDef) error {
 func (g *cGraph) requestByName(feeds, fetches, targets []string) *request {
 	output := func(name string) C.TF_Output {
 		op, index := graph.ParseTensorName(name)
-		return g.cOutput(g.find(op).Output(index))
+		return g.cOutput(g.find(op, unknownTensor).Output(index))
 	}
-	operation := func(name string) *C.TF_Operation { return output(name).oper }
+	operation := func(name string) *C.TF_Operation {
+		op, _ := graph.ParseTensorName(name)
+		return g.cOperation(g.find(op, unknownTarget))
+	}
 	return &request{mapped(feeds, output), mapped(fetches, output), mapped(targets, operation)}
 }
 

@@ -104,11 +104,17 @@ func (g *cGraph) own(output C.TF_Output) graph.Tensor {
 	return existing(t)
 }
 
-// find returns the operation that a run names. TensorFlow's code for an unknown one is InvalidArgument.
-func (g *cGraph) find(name string) *graph.Operation {
+// TensorFlow's codes for a run that names what the graph lacks.
+const (
+	unknownTensor = status.InvalidArgument
+	unknownTarget = status.NotFound
+)
+
+// find returns the operation that a run names.
+func (g *cGraph) find(name string, unknown status.Code) *graph.Operation {
 	op, err := g.Find(name)
 	if err != nil {
-		must(invalid("%v", err))
+		must(status.Errorf(unknown, "%v", err))
 	}
 	return op
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/weft/weft/internal/refcache"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/session"
+	"github.com/weft/weft/status"
 )
 
 // sessionOptions is the value of a TF_SessionOptions.
@@ -93,19 +94,19 @@ func (s *cSession) release() {
 
 // idOf returns an operation's ID in the session's graph. As in TensorFlow, one of another graph stands for its
 // namesake.
-func (s *cSession) idOf(op *C.TF_Operation) int {
+func (s *cSession) idOf(op *C.TF_Operation, unknown status.Code) int {
 	if op != nil && op.graph == s.graph.object {
 		return int(op.id)
 	}
-	return s.graph.find(operationOf(op).Name()).ID()
+	return s.graph.find(operationOf(op).Name(), unknown).ID()
 }
 
-func (s *cSession) operation(op *C.TF_Operation) *graph.Operation {
-	return s.graph.OperationByID(s.idOf(op))
+func (s *cSession) target(op *C.TF_Operation) *graph.Operation {
+	return s.graph.OperationByID(s.idOf(op, unknownTarget))
 }
 
 func (s *cSession) tensor(output C.TF_Output) graph.Tensor {
-	return existing(s.operation(output.oper).Output(int(output.index)))
+	return existing(s.graph.OperationByID(s.idOf(output.oper, unknownTensor)).Output(int(output.index)))
 }
 
 // A request is a signature in C's terms.
@@ -116,7 +117,7 @@ type request struct {
 
 func (s *cSession) signature(r *request) session.Signature {
 	return session.Signature{
-		Feeds: mapped(r.feeds, s.tensor), Fetches: mapped(r.fetches, s.tensor), Targets: mapped(r.targets, s.operation),
+		Feeds: mapped(r.feeds, s.tensor), Fetches: mapped(r.fetches, s.tensor), Targets: mapped(r.targets, s.target),
 	}
 }
 
@@ -124,11 +125,12 @@ func (s *cSession) appendKey(key []byte, r *request) []byte {
 	for _, outputs := range [...][]C.TF_Output{r.feeds, r.fetches} {
 		key = binary.AppendUvarint(key, uint64(len(outputs)))
 		for _, output := range outputs {
-			key = binary.AppendUvarint(binary.AppendUvarint(key, uint64(s.idOf(output.oper))), uint64(output.index))
+			key = binary.AppendUvarint(key, uint64(s.idOf(output.oper, unknownTensor)))
+			key = binary.AppendUvarint(key, uint64(output.index))
 		}
 	}
 	for _, op := range r.targets {
-		key = binary.AppendUvarint(key, uint64(s.idOf(op)))
+		key = binary.AppendUvarint(key, uint64(s.idOf(op, unknownTarget)))
 	}
 	return key
 }

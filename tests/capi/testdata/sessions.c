@@ -57,7 +57,7 @@ static void variables(TF_Session* s) {
   TF_Output fed = placeholder(g, "handle", TF_RESOURCE);
   TF_DeleteTensor(handle);
   read = read_variable(g, "read_fed", fed);
-  static char proto[] = "\x0a\x2c/job:localhost/replica:0/task:0/device:CPU:0\x12\x09localhost\x1a\x01v";
+  static char proto[] = "\x0a\x2c/job:localhost/replica:0/task:0/device:CPU:0\x12\x09localhost\x1a\x01v\x20\x01";
   TF_Output same = APPLY(g, "Identity", "same", fed);
   show_run("serialized handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, sizeof proto - 1, keep, NULL), same);
   show_run("damaged handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, 9, keep, NULL), read);
@@ -166,7 +166,7 @@ static void saved_models(void) {
   printf("meta graph %d, %d functions\n", meta_graph->length > 1000, TF_GraphNumFunctions(empty));
   size_t position = 0;
   for (TF_Operation* op; (op = TF_GraphNextOperation(empty, &position));) {
-    if (strcmp(TF_OperationOpType(op), "ReadVariableOp")) continue;
+    if (strcmp(TF_OperationOpType(op), "ReadVariableOp") || TF_OperationOutputType((TF_Output){op, 0}) != TF_FLOAT) continue;
     show_run(TF_OperationName(op), s, a, NULL, (TF_Output){op, 0});
     break;
   }
