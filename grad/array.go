@@ -13,7 +13,7 @@ func addArray(t table) {
 	t.add(func(n *node) { n.want(1, func() expr { return n.dy(0).total().reshape(n.in[1].shape()) }) }, "Fill")
 	t.add(linear(tile), "Tile")
 	t.add(linear(func(n *node, dy expr) expr {
-		return dy.op(n.forward.Type(), n.in[1].op("InvertPermutation"))
+		return dy.op(n.forward.Type(), n.in[1].int32().op("FloorMod", dy.rank().with("Maximum", 1)).op("InvertPermutation"))
 	}), "Transpose", "ConjugateTranspose")
 	t.add(linear(func(n *node, dy expr) expr { return dy.op("Roll", n.in[1].neg(), n.in[2]) }), "Roll")
 	for _, pair := range [][2]string{

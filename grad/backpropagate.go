@@ -53,16 +53,27 @@ func operations(tensors []graph.Tensor) []*graph.Operation {
 	return ops
 }
 
+// producers returns the operations of those tensors that are active.
+func producers(tensors []graph.Tensor, active map[graph.Tensor]bool) []*graph.Operation {
+	return operations(slices.DeleteFunc(slices.Clone(tensors), func(t graph.Tensor) bool { return !active[t] }))
+}
+
+func byID(a, b *graph.Operation) int { return a.ID() - b.ID() }
+
+func setOf[T comparable](items []T) map[T]bool { return flood(items, func(T) []T { return nil }) }
+
 func ancestors(ops []*graph.Operation) map[*graph.Operation]bool {
-	return flood(ops, func(o *graph.Operation) []*graph.Operation {
-		return append(operations(o.Node().Inputs), o.Node().Control...)
-	})
+	return flood(ops, predecessors)
+}
+
+func predecessors(o *graph.Operation) []*graph.Operation {
+	return append(operations(o.Node().Inputs), o.Node().Control...)
 }
 
 // between returns the differentiable tensors that lie on a path from xs to ys. A path also leads from each value of
 // loops to its key, as it does from the result of a loop's body to its argument.
 func (p *pass) between(ys, xs, stops []graph.Tensor, loops map[graph.Tensor]graph.Tensor) map[graph.Tensor]bool {
-	stopped := flood(stops, func(graph.Tensor) []graph.Tensor { return nil })
+	stopped := setOf(stops)
 	// Each operation is crossed once in each direction, so the cost is linear even with many inputs and outputs.
 	reached := map[*graph.Operation][]graph.Tensor{}
 	readers := map[graph.Tensor][]*graph.Operation{}
@@ -104,6 +115,9 @@ func (p *pass) backpropagate(s *op.Scope, seeds []Gradient, ys, xs, stops []grap
 		}
 	}
 	active := p.between(seeded, xs, stops, nil)
+	if replaceFrames(s, seeded, active) {
+		active = p.between(seeded, xs, stops, nil)
+	}
 	for i, y := range ys {
 		if active[y] {
 			t.add(y, seeds[i])
@@ -125,23 +139,21 @@ func (p *pass) backpropagate(s *op.Scope, seeds []Gradient, ys, xs, stops []grap
 }
 
 func reverseOrder(ys []graph.Tensor, active map[graph.Tensor]bool) ([]*graph.Operation, error) {
-	sources := func(tensors []graph.Tensor) []*graph.Operation {
-		return operations(slices.DeleteFunc(slices.Clone(tensors), func(t graph.Tensor) bool { return !active[t] }))
-	}
-	order, err := postorder(sources(ys), func(o *graph.Operation) []*graph.Operation { return sources(o.Node().Inputs) })
+	order, err := postorder(producers(ys, active),
+		func(o *graph.Operation) []*graph.Operation { return producers(o.Node().Inputs, active) })
 	slices.Reverse(order)
 	return order, err
 }
 
 // postorder lists roots and all that they need, each after what it needs.
 func postorder(roots []*graph.Operation, needs func(*graph.Operation) []*graph.Operation) ([]*graph.Operation, error) {
-	type frame struct {
+	type visit struct {
 		op   *graph.Operation
 		rest []*graph.Operation
 	}
 	var order []*graph.Operation
 	finished := map[*graph.Operation]bool{}
-	for stack := []frame{{rest: roots}}; ; {
+	for stack := []visit{{rest: roots}}; ; {
 		top := &stack[len(stack)-1]
 		if len(top.rest) == 0 {
 			if top.op == nil {
@@ -153,10 +165,10 @@ func postorder(roots []*graph.Operation, needs func(*graph.Operation) []*graph.O
 		next := top.rest[0]
 		top.rest = top.rest[1:]
 		if done, seen := finished[next]; !seen {
-			finished[next], stack = false, append(stack, frame{next, needs(next)})
+			finished[next], stack = false, append(stack, visit{next, needs(next)})
 		} else if !done {
 			return nil, next.Wrap(status.Errorf(status.Unimplemented,
-				"a loop of Enter, Merge and NextIteration cannot be differentiated; a While can"))
+				"a gradient cannot start or end inside a loop of Enter, Merge and NextIteration"))
 		}
 	}
 }

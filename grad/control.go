@@ -17,7 +17,14 @@ func addControl(t table) {
 	t.add(switchRule, "Switch", "RefSwitch")
 	t.add(merge, "Merge", "RefMerge")
 	t.add(func(n *node) { n.fail(invalid("its gradient is prevented: %s", n.String("message"))) }, "PreventGradient")
-	t.constant("StopGradient")
+	t.add(func(n *node) { // all that is left of a frame once a While has replaced it
+		if is(n.forward, "Exit") == is(n.in[0].Op, "Enter") {
+			n.dxs[0] = n.dys[0]
+		} else {
+			n.fail(irregularLoop(n.forward))
+		}
+	}, "Enter", "RefEnter", "Exit", "RefExit", "NextIteration", "RefNextIteration")
+	t.constant("StopGradient LoopCond")
 }
 
 // merge sends the gradient back to the input that arrived. It is dead for the others.

@@ -14,8 +14,8 @@ func cholesky(n *node, dy expr) expr {
 // qr splits a wide matrix as [x y] = q·[u v] with a square u. For any other, y and v are empty.
 func qr(n *node) {
 	a, q := n.in[0], n.out[0]
-	if rows := a.staticDim(-2); n.Bool("full_matrices") && (rows < 0 || rows > a.staticDim(-1)) {
-		n.unimplemented("with full_matrices it has a gradient only for matrices known to have no more rows than columns")
+	if columns := a.staticDim(-1); n.Bool("full_matrices") && columns >= 0 && a.staticDim(-2) > columns {
+		n.unimplemented("with full_matrices it has no gradient for matrices with more rows than columns")
 	}
 	rank := q.dim(-1)
 	_, y := a.cut(-1, rank)

@@ -56,22 +56,32 @@ func addUnary(t table) {
 	t.add(derivative(func(_, y expr) expr { return y.op("Sinh").inverse() }), "Acosh")
 	t.add(derivative(func(x, _ expr) expr { return x.square().from(1).inverse() }), "Atanh")
 
-	addFromOutput(t, "Reciprocal", func(y expr) expr { return y.mul(-2) })
-	addFromOutput(t, "Inv", func(y expr) expr { return y.mul(-2) })
-	addFromOutput(t, "Sqrt", func(y expr) expr { return y.square().inverse().mul(-0.5) })
-	addFromOutput(t, "Rsqrt", func(y expr) expr { return y.square().mul(-1.5) })
-	addFromOutput(t, "Tanh", func(y expr) expr { return y.mul(-2) })
-	addFromOutput(t, "Sigmoid", func(y expr) expr { return y.mul(-2).add(1) })
+	addFromOutput(t, "Reciprocal", true, func(y expr) expr { return y.mul(-2) })
+	addFromOutput(t, "Inv", true, func(y expr) expr { return y.mul(-2) })
+	addFromOutput(t, "Sqrt", true, func(y expr) expr { return y.square().inverse().mul(-0.5) })
+	addFromOutput(t, "Rsqrt", true, func(y expr) expr { return y.square().mul(-1.5) })
+	addFromOutput(t, "Tanh", false, func(y expr) expr { return y.mul(-2) })
+	addFromOutput(t, "Sigmoid", false, func(y expr) expr { return y.mul(-2).add(1) })
 }
 
-// addFromOutput adds an op whose derivative is a function k of its output, and the op that computes dy·conj(k(y)) for
-// it. slope is k′.
-func addFromOutput(t table, name string, slope func(y expr) expr) {
+// addFromOutput adds an op whose derivative is a function k of its output, and the op that computes dy·k(y) for it, or
+// dy·conj(k(y)) if it conjugates. slope is k′.
+func addFromOutput(t table, name string, conjugates bool, slope func(y expr) expr) {
 	backward := name + "Grad"
-	t.add(linear(func(n *node, dy expr) expr { return n.out[0].op(backward, dy) }), name)
+	t.add(linear(func(n *node, dy expr) expr {
+		if conjugates {
+			return n.out[0].op(backward, dy)
+		}
+		return n.out[0].conj().op(backward, dy)
+	}), name)
 	t.add(func(n *node) {
 		y, g := n.in[0], n.dy(0)
-		n.want(0, func() expr { return n.in[1].mul(g.mul(slope(y)).conj()) })
+		n.want(0, func() expr {
+			if conjugates {
+				return n.in[1].mul(g.mul(slope(y)).conj())
+			}
+			return g.mul(n.in[1].mul(slope(y)).conj())
+		})
 		n.want(1, func() expr { return y.conj().op(backward, g) })
 	}, backward)
 }

@@ -18,8 +18,7 @@ func addNN(t table) {
 		t.add(fusedBatchNormGrad, "FusedBatchNormGrad"+version)
 	}
 	t.add(globalBatchNorm, "BatchNormWithGlobalNormalization")
-	t.add(linear(topK), "TopK", "TopKV2")
-	t.add(linear(approximateTopK), "ApproxTopK")
+	t.add(linear(topK), "TopK", "TopKV2", "ApproxTopK")
 	t.add(linear(func(n *node, dy expr) expr { // ties share the gradient
 		chosen := n.in[0].op("Equal", n.out[0].expand(-1)).cast(dy.dtype())
 		return chosen.mul(dy.expand(-1).div(chosen.sumKeeping(-1)))
@@ -169,15 +168,6 @@ func (x expr) scatterFlat(positions, to expr) expr {
 
 func topK(n *node, dy expr) expr {
 	return dy.scatterFlat(n.out[1].cast(tensor.Int64).add(rowOffsets(n.in[0])), n.in[0])
-}
-
-func approximateTopK(n *node, dy expr) expr {
-	x := n.in[0]
-	axis := n.value(n.Int("reduction_dimension")).op("FloorMod", x.rank())
-	outer, size, inner := x.shape().before(axis).product(), x.shape().gather(axis), x.shape().after(axis.add(1)).product()
-	split := n.vector(outer, dy.shape().gather(axis), inner)
-	rows := n.iota(outer).mul(size).reshape(outer, 1, 1).add(n.out[1].reshape(split))
-	return dy.reshape(split).scatterFlat(rows.mul(inner).add(n.iota(inner)), x)
 }
 
 // isotonicRegression averages the gradient over each run of pooled elements.

@@ -1,7 +1,6 @@
 package grad
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
@@ -37,6 +36,8 @@ type tape struct {
 
 	steps []*graph.Operation // what a replay runs, in order
 	saved []graph.Tensor     // the forward tensors that the steps read, arguments included
+	// detours holds what the steps read in place of saved tensors that may be dead.
+	detours bindings
 }
 
 // value describes an argument.
@@ -77,7 +78,7 @@ func (p *pass) open(lib *graph.Library, f *tfpb.NameAttrList, args []value) (*ta
 
 func (p *pass) newTape(body *funcdef.Body) *tape {
 	s := op.NewScopeWithGraph(body.Graph).SubScope("gradients")
-	return &tape{Body: body, builder: builder{s}, pass: p, mark: body.Graph.NumOperations()}
+	return &tape{Body: body, builder: builder{s}, pass: p, mark: body.Graph.NumOperations(), detours: bindings{}}
 }
 
 // specialize returns fn with what is known of its arguments, since some rules need ranks and all gain from shapes.
@@ -160,52 +161,74 @@ func (t *tape) own(more ...graph.Tensor) map[*graph.Operation]bool {
 	return ancestors(append(t.Graph.Operations()[:t.mark:t.mark], operations(more)...))
 }
 
-// split decides what a replay runs and what the forward part saves. If recompute is set, all that can run again does.
+// A splitter decides what a replay runs and what the forward part saves.
+type splitter struct {
+	*tape
+	recompute func(*graph.Operation) bool
+	own       map[*graph.Operation]bool
+	given     map[*graph.Operation]bool // never replayed
+	known     map[graph.Tensor]bool     // saved already, or the gradient of a result
+	guards    map[graph.Tensor]*guard
+}
+
+// split fills in steps and saved. The forward operations that recompute accepts run again; it may be nil.
 func (t *tape) split(recompute func(*graph.Operation) bool) {
-	own := t.own()
-	given := flood(slices.Concat(t.Inputs, t.dys), func(graph.Tensor) []graph.Tensor { return nil })
-	// A tensor inside a conditional of Switch and Merge may be dead, and cannot be a result.
-	if recompute == nil && slices.ContainsFunc(t.Graph.Operations()[:t.mark], isSwitch) {
-		recompute = func(o *graph.Operation) bool { return !o.IsStateful() }
+	sp := splitter{
+		tape: t, recompute: recompute, own: t.own(),
+		given: setOf(operations(slices.Concat(t.Inputs, t.dys))), known: setOf(t.dys),
 	}
-	replayed := func(o *graph.Operation) bool {
-		switch {
-		case given[o.Output(0)]:
-			return false
-		case own[o]:
-			return o.Type() == "Const" || recompute != nil && recompute(o)
+	var err error
+	// Saving what may be dead takes a detour, so a body with a Switch saves only what it must.
+	if forward := t.Graph.Operations()[:t.mark]; slices.ContainsFunc(forward, func(o *graph.Operation) bool { return is(o, "Switch") }) {
+		sp.guards, err = guardsOf(forward)
+		if t.s.Fail(err); recompute == nil {
+			sp.recompute = func(o *graph.Operation) bool { return !o.IsStateful() && !endsLoop(o) }
 		}
-		// It is cheaper to save the size of a tensor than the tensor.
-		return recompute != nil || !measures(o.Type()) || !own[o.Input(0).Op]
-	}
-	seen := flood(t.dys, func(graph.Tensor) []graph.Tensor { return nil })
-	needs := func(tensors []graph.Tensor) (ops []*graph.Operation) {
-		for _, x := range tensors {
-			switch {
-			case x.Op == nil:
-			case replayed(x.Op):
-				ops = append(ops, x.Op)
-			case !seen[x]:
-				seen[x], t.saved = true, append(t.saved, x)
-			}
-		}
-		return ops
 	}
 	var results []graph.Tensor
 	for _, dx := range t.dxs {
 		results = append(results, dx.Values, dx.Indices, dx.Shape)
 	}
-	var err error
-	t.steps, err = postorder(needs(results), func(o *graph.Operation) []*graph.Operation {
+	t.steps, err = postorder(sp.needs(results), func(o *graph.Operation) []*graph.Operation {
 		control := slices.DeleteFunc(o.ControlInputs(), func(c *graph.Operation) bool {
-			return !replayed(c) || own[c] && c.IsStateful()
+			return !sp.replays(c) || sp.own[c] && c.IsStateful()
 		})
-		return append(needs(o.Node().Inputs), control...)
+		return append(sp.needs(o.Node().Inputs), control...)
 	})
 	t.s.Fail(err)
 }
 
-func isSwitch(o *graph.Operation) bool { return o.Type() == "Switch" }
+func (sp *splitter) replays(o *graph.Operation) bool {
+	switch {
+	case sp.given[o]:
+		return false
+	case sp.own[o]:
+		return o.Type() == "Const" || sp.recompute != nil && sp.recompute(o)
+	}
+	// It is cheaper to save the size of a tensor than the tensor.
+	return sp.recompute != nil || !measures(o.Type()) || !sp.own[o.Input(0).Op]
+}
+
+// needs returns the steps that compute some of tensors, and saves the others.
+func (sp *splitter) needs(tensors []graph.Tensor) (ops []*graph.Operation) {
+	for _, x := range tensors {
+		if g := sp.guards[x]; g != nil && !sp.replays(x.Op) {
+			if _, done := sp.detours[x]; !done {
+				outside, inside := g.escape(sp.wrap(x))
+				sp.given[outside.Op], sp.detours[x] = true, inside.Tensor
+			}
+			x = sp.detours[x]
+		}
+		switch {
+		case x.Op == nil:
+		case sp.replays(x.Op):
+			ops = append(ops, x.Op)
+		case !sp.known[x]:
+			sp.known[x], sp.saved = true, append(sp.saved, x)
+		}
+	}
+	return ops
+}
 
 func measures(opType string) bool {
 	switch opType {
@@ -255,6 +278,9 @@ func (t *tape) replay(s *op.Scope, bound bindings, dys []graph.Tensor) []Gradien
 	}
 	copies := map[*graph.Operation]*graph.Operation{}
 	find := func(x graph.Tensor) graph.Tensor {
+		if detour, ok := t.detours[x]; ok {
+			x = detour
+		}
 		if copied := copies[x.Op]; copied != nil {
 			return copied.Output(x.Index)
 		}
@@ -329,7 +355,7 @@ func (t *tape) extend(role string, args, results []graph.Tensor) *tfpb.NameAttrL
 		delete(body, arg.Op)
 	}
 	spec.Body = slices.AppendSeq([]*graph.Operation{}, maps.Keys(body))
-	slices.SortFunc(spec.Body, func(a, b *graph.Operation) int { return cmp.Compare(a.ID(), b.ID()) })
+	slices.SortFunc(spec.Body, byID)
 	fn, err := funcdef.FromGraph(t.Graph, spec)
 	if t.s.Fail(err); err == nil {
 		t.s.AddFunction(fn)
