@@ -18,7 +18,7 @@ const modulePath = "github.com/weft/weft/"
 // the folders below it, unless they have their own; those that share an entry may import each other.
 var packageOrder = []string{
 	// programs that nothing imports
-	"tests", "examples", "internal/opgen",
+	"tests", "examples", "internal/clustertest", "internal/opgen",
 	// front ends
 	"cmd", "c", "tf/op", "tf",
 	// services

@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -71,7 +72,7 @@ func follows(n *graph.Node, i int) bool {
 			return false
 		}
 	}
-	return true
+	return opdef.Lookup(n.Type) != nil // Otherwise it calls a function by name.
 }
 
 func newGroups(nodes []*graph.Node) *groups {

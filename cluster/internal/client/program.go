@@ -79,7 +79,7 @@ func (p *program) Run(ctx context.Context, values []*tensor.Dense, sink session.
 	}
 	if trace != nil {
 		if request.Options = trace.Options; trace.Options == nil && trace.Metadata != nil {
-			request.Options = &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_SOFTWARE_TRACE}
+			request.Options = &tfpb.RunOptions{TraceLevel: tfpb.RunOptions_FULL_TRACE}
 		}
 	}
 	return p.client.inSession(ctx, func(ctx context.Context, r *remote) error {
