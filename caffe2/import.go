@@ -47,12 +47,18 @@ func (m *Model) Tensor(name string) (graph.Tensor, error) { return m.builder.Rea
 // Import runs init, which may be nil, and translates net to a graph. Operators that are Go code, Save and Load among
 // them, are Unimplemented in net.
 func Import(ctx context.Context, init, net *caffe2pb.NetDef, inputs map[string]Input, options ...Option) (*Model, error) {
+	return importNet(ctx, init, net, inputs, options, false)
+}
+
+func importNet(ctx context.Context, init, net *caffe2pb.NetDef, inputs map[string]Input, options []Option, portable bool) (
+	*Model, error,
+) {
 	w, p, err := prepare(ctx, init, net, options)
 	if err != nil {
 		return nil, err
 	}
 	b := lower.NewBuilder(func(name string) (lower.Input, error) { return w.describe(name, inputs) })
-	b.Standalone = true
+	b.Standalone, b.Portable = true, portable
 	m := &Model{Graph: b.Graph, builder: b}
 	feeds := session.Feeds{}
 	for i, name := range slices.Sorted(maps.Keys(inputs)) {

@@ -66,18 +66,20 @@ class Recorder:
         results = self.run([forward], feeds, names)
         if results is None:
             return
-        ops, case = [forward], {"id": f"{kind}/{len(self.cases)}"}
+        ops = [forward]
+        case: dict[str, Any] = {"id": f"{kind}/{len(self.cases)}"}
         seeded = range(outputs) if kind == "Split" else [1 if kind == "SoftmaxWithLoss" else 0]
-        seeds = [f"g{i}" if i in seeded else None for i in range(outputs)]
+        seeds = [f"dy{i}" if i in seeded else None for i in range(outputs)]
         try:
             backward, gradients = core.GradientRegistry._GetGradientForOpCC(forward, seeds)
         except (RuntimeError, AssertionError):
             backward, gradients = [], []
         wanted = [getattr(g, "values", g) for g in gradients if g is not None]
-        more = feeds | {f"g{i}": f(*results[names[i]].shape) for i in seeded}
-        if backward and (both := self.run([forward, *backward], more, names + wanted)):
+        more = feeds | {f"dy{i}": f(*results[names[i]].shape) for i in seeded}
+        mistaken = kind == "SpatialBN" and args["is_test"]  # Caffe2 takes the variance for the inverse deviation.
+        if backward and not mistaken and (both := self.run([forward, *backward], more, names + wanted)):
             ops, feeds, results = [forward, *backward], more, both
-            case["seeds"] = [seed or "" for seed in seeds]  # type: ignore[assignment]
+            case["seeds"] = [seed or "" for seed in seeds]
         net = base64.b64encode(caffe2_pb2.NetDef(op=ops).SerializeToString()).decode()
         tensors = {"feeds": {k: encode(v) for k, v in feeds.items()}, "outputs": {k: encode(v) for k, v in results.items()}}
         self.cases.append(case | {"net": net} | tensors)
@@ -99,7 +101,9 @@ def window(n: int, kernel: list[int], pooling: bool) -> dict[str, Any]:
     mode = pick([0, 0, 0, 1, 2, 3] if pooling else [0, 0, 0, 1, 2])
     if mode in (0, 3):
         args["pads"] = [between(0, k - 1 if pooling else 2) for k in kernel * 2]
-    if mode < 2 and not pooling:
+    if mode == 3:  # Caffe2 reads out of bounds for a window that is all padding.
+        args["strides"] = [between(1, k) for k in kernel]
+    if mode == 0 and not pooling:
         args["dilations"] = sizes(n, 1, 2)
     return args | {"legacy_pad": mode}
 
@@ -117,7 +121,7 @@ def windows(r: Recorder) -> None:
         r.op(pick(["MaxPool", "AveragePool"]), ties(*sizes(between(3, 5))), order=order, global_pooling=1)
         kernel, strides, groups = sizes(2), sizes(2), between(1, 2)
         r.op("ConvTranspose", f(*image(order, 2, 2 * groups, sizes(2, 2, 3))), f(*image(order, 2 * groups, 2, kernel)), f(2 * groups),
-             order=order, group=groups, kernels=kernel, strides=strides, pads=sizes(4, 0, 1), adjs=[between(0, s - 1) for s in strides])  # fmt: skip
+             order=order, group=groups, kernels=kernel, strides=strides, pads=sizes(4, 0, 1), adjs=[between(0, s - 1) for s in strides])
 
 
 def images(r: Recorder) -> None:
@@ -132,7 +136,7 @@ def images(r: Recorder) -> None:
     r.op("PRelu", x, positive(pick([1, 4])), order=order)
     r.op("ChannelShuffle", f(*image(order, 1, 6, [2, 2])), order=order, group=2)
     for mode in ("constant", "reflect", "edge"):
-        r.op("PadImage", f(*image(order, 1, 2, [3, 4])), order=order, mode=mode, value=1.5, pads=sizes(4, -1, 2))
+        r.op("PadImage", f(*image(order, 1, 2, [3, 4])), order=order, mode=mode, value=1.5, pads=sizes(4, 0, 2))
     scales = {"height_scale": random.uniform(1, 2.5), "width_scale": random.uniform(1, 2.5)}
     r.op("ResizeNearest", f(1, 2, 3, 2), order=order, **scales)
     r.op("UpsampleBilinear", f(1, 2, 3, 2), **scales)

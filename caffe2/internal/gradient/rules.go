@@ -257,10 +257,11 @@ func gather(m *maker) {
 
 func weightedSum(m *maker) {
 	var outputs []string
-	for i := range m.numIn() {
-		if i%2 == 0 || m.args.Bool("grad_on_w", false) {
-			outputs = append(outputs, m.dx(i))
-		}
+	for i := 0; i < m.numIn(); i += 2 {
+		outputs = append(outputs, m.dx(i))
+	}
+	for i := 1; i < m.numIn() && m.args.Bool("grad_on_w", false); i += 2 {
+		outputs = append(outputs, m.dx(i))
 	}
 	m.own(append(list(m.dy(0)), m.def.GetInput()...), outputs)
 }

@@ -165,15 +165,13 @@ func meanGradient(c *call) {
 	}
 }
 
-// weightedSumGradient takes dY and the sum's inputs.
+// weightedSumGradient takes dY and the sum's inputs, and gives the gradients of the tensors and then of the weights.
 func weightedSumGradient(c *call) {
-	var gradients []edge
+	var tensors, weights []edge
 	dy, in := c.in(0), c.from(1)
 	for i := 0; i+1 < len(in); i += 2 {
-		gradients = append(gradients, c.mul(dy, c.scalar(in[i+1])))
-		if c.Bool("grad_on_w", false) {
-			gradients = append(gradients, c.reshape(c.total("Sum", c.mul(dy, in[i])), 1))
-		}
+		tensors = append(tensors, c.mul(dy, c.scalar(in[i+1])))
+		weights = append(weights, c.reshape(c.total("Sum", c.mul(dy, in[i])), 1))
 	}
-	c.set(gradients...)
+	c.set(append(tensors, weights...)...)
 }

@@ -80,6 +80,8 @@ type Builder struct {
 	// Standalone makes a graph that needs only its inputs: it has one placeholder for each, checks their shapes, and
 	// draws its own seeds.
 	Standalone bool
+	// Portable prefers ops that ONNX has to those that are faster or check more.
+	Portable bool
 
 	source    Source
 	feeds     map[string]*Feed

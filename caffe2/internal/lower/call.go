@@ -101,7 +101,7 @@ func (c *call) blob(name string) edge {
 		f.sized = c.constant(f.input.Value)
 	default:
 		f.sized = c.placeholder(f.input.Spec.DType, f.input.Spec.Shape)
-		if f.Placeholders = append(f.Placeholders, f.sized); c.Standalone {
+		if f.Placeholders = append(f.Placeholders, f.sized); c.Standalone && !c.Portable {
 			f.sized = c.node("EnsureShape", attrs{"shape": f.input.Spec.Shape}, f.sized)
 		}
 	}

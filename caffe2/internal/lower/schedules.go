@@ -114,17 +114,17 @@ func (p policy) readPhased(name string) (schedule, error) {
 		return func(i float64) float64 { return phases(math.Mod(i, active+inactive)) }, nil
 	case "slope":
 		n1, m1, n2, m2 := p.get("num_iter_1", 0), p.get("multiplier_1", 0), p.get("num_iter_2", 0), p.get("multiplier_2", 0)
-		return until(n1, constant(1), func(i float64) float64 { return max(m2, m1+(i-n1)*(m2-m1)/(n2-n1)) }), nil
+		return until(n1, constant(m1), func(i float64) float64 { return max(m2, m1+(i-n1)*(m2-m1)/(n2-n1)) }), nil
 	case "cyclical":
 		return p.cyclical(p.get("max_lr", 0.005), p.get("stepsize", 0), p.get("decay", 1)), nil
 	case "cosine":
-		return p.cosine("", 0.01, 0.5), nil
+		return p.cosine(""), nil
 	case "constantThenLinearWarmup":
 		return afterWarmUp(constant(1)), nil
 	case "compositeCyclical":
 		return afterWarmUp(p.cyclical(p.get("cyclical_max_lr", 0.05), p.get("cyclical_step_size", 1e6), p.get("cyclical_decay", 1))), nil
 	case "compositeCosine":
-		return afterWarmUp(p.cosine("cosine_", 0.01, 0.5)), nil
+		return afterWarmUp(p.cosine("cosine_")), nil
 	}
 	return nil, status.Errorf(status.InvalidArgument, "there is no learning rate policy %q", name)
 }
@@ -139,8 +139,8 @@ func (p policy) cyclical(peak, half, decay float64) schedule {
 }
 
 // cosine is annealing with restarts, whose periods grow by t_mult and whose rates shrink by lr_shrink.
-func (p policy) cosine(prefix string, low, high float32) schedule {
-	lo, hi, period := p.get(prefix+"min_lr", low), p.get(prefix+"max_lr", high), p.get(prefix+"period", 50)
+func (p policy) cosine(prefix string) schedule {
+	lo, hi, period := p.get(prefix+"min_lr", 0.1), p.get(prefix+"max_lr", 0.5), p.get(prefix+"period", 50)
 	growth, shrink := p.get(prefix+"t_mult", 1), p.get(prefix+"lr_shrink", 0.99)
 	return func(i float64) float64 {
 		cycle := math.Floor(i / period)

@@ -30,6 +30,9 @@ func (c *call) segmentIDs(lengths, total edge) edge {
 
 // segmentsOf returns the segment of each element of a vector whose length may be unknown.
 func (c *call) segmentsOf(v, lengths edge) edge {
+	if c.Portable {
+		return c.rowSegments(v, lengths)
+	}
 	ids := c.segmentIDs(lengths, c.node("Size", nil, v))
 	c.check(ids.SetShape(v.Shape()))
 	return ids
@@ -38,6 +41,12 @@ func (c *call) segmentsOf(v, lengths edge) edge {
 // rowSegments returns the segment of each row of x.
 func (c *call) rowSegments(x, lengths edge) edge {
 	c.requireRank(x, "the data", 1, tensor.MaxRank)
+	if n := dim(x, 0); c.Portable {
+		// A row's segment is the number of segments that end at or before it.
+		ends := c.add(c.offsets(lengths), lengths)
+		ending := c.node("UnsortedSegmentSum", nil, c.filled(dims(ends), c.index(1)), ends, c.index(n+1))
+		return c.narrow(c.node("Cumsum", nil, ending, c.index(0)), 0, 0, n)
+	}
 	ids := c.segmentIDs(lengths, c.index(dim(x, 0)))
 	c.check(ids.SetShape(tensor.ShapeOf(dim(x, 0))))
 	return ids
@@ -85,7 +94,7 @@ func sparseLengthsReduce(mean bool) rule {
 	return func(c *call) {
 		table, indices, lengths := c.in(0), c.ragged(1), c.in(2)
 		var y edge
-		if ids := c.segmentsOf(indices, lengths); table.DType() == tensor.Float32 {
+		if ids := c.segmentsOf(indices, lengths); table.DType() == tensor.Float32 && !c.Portable {
 			y = c.node("SparseSegmentSumWithNumSegments", nil, table, indices, ids, c.index(size(lengths)))
 		} else {
 			y = c.segmentSum(c.lookUp(table, indices), ids, lengths)

@@ -1,0 +1,2 @@
+
+textstd::string"a string
