@@ -62,7 +62,7 @@ struct TF_Tensor {
 };
 
 struct TFE_TensorHandle {
-  long references;
+  int64_t references;
   TF_Tensor* tensor;
   const char* device;  // lasts as long as the process
 };

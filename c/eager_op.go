@@ -6,6 +6,7 @@ import "C"
 import (
 	"context"
 	"slices"
+	"sync/atomic"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/internal/eager"
@@ -66,17 +67,19 @@ func (op *eagerOp) addInputs(inputs []*C.TFE_TensorHandle, asList bool) error {
 		}
 	}
 	for _, input := range inputs {
-		op.inputs = append(op.inputs, C.TFE_TensorHandleCopySharingTensor(input, nil))
+		atomic.AddInt64((*int64)(&input.references), 1)
 	}
+	op.inputs = append(slices.Grow(op.inputs, 4), inputs...)
 	return nil
 }
 
 func (op *eagerOp) infer(arg *tfpb.OpDef_ArgDef, inputs []*C.TFE_TensorHandle) {
-	dtypes := mapped(inputs, func(h *C.TFE_TensorHandle) tensor.DType { return goDType(h.tensor.dtype) })
-	op.set(arg.GetNumberAttr(), len(dtypes))
-	op.set(arg.GetTypeListAttr(), dtypes)
-	if len(dtypes) > 0 {
-		op.set(arg.GetTypeAttr(), dtypes[0])
+	dtype := func(h *C.TFE_TensorHandle) tensor.DType { return goDType(h.tensor.dtype) }
+	op.set(arg.GetNumberAttr(), len(inputs))
+	if arg.GetTypeListAttr() != "" {
+		op.set(arg.GetTypeListAttr(), mapped(inputs, dtype))
+	} else if len(inputs) > 0 {
+		op.set(arg.GetTypeAttr(), dtype(inputs[0]))
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"context"
 	"slices"
 	"sync"
+	"sync/atomic"
 
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/graph"
@@ -21,7 +22,8 @@ import (
 type Context struct {
 	options    []session.Option
 	devices    []device.Info
-	functions  *graph.Graph // has no operations
+	functions  *graph.Graph  // has no operations
+	revision   atomic.Uint64 // of the functions
 	containers session.Containers
 	prepared   refcache.Cache[*prepared]
 
@@ -29,7 +31,6 @@ type Context struct {
 	current  *page // takes the next op; nil when a new one is due
 	pages    map[*page]bool
 	numbered int // operations so far, for their names
-	revision int // of the functions
 	closed   bool
 }
 
@@ -87,7 +88,7 @@ func (c *Context) editFunctions(edit func() error) error {
 	if err := edit(); err != nil {
 		return err
 	}
-	c.revision++
+	c.revision.Add(1)
 	c.turnPage()
 	return nil
 }

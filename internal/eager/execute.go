@@ -3,6 +3,10 @@ package eager
 import (
 	"context"
 	"encoding/binary"
+	"slices"
+	"strconv"
+
+	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
@@ -31,28 +35,44 @@ func (op *Op) CheckAttrs(attrs ...*tfpb.OpDef_AttrDef) error {
 	return nil
 }
 
-func (op *Op) usesFunctions() bool {
-	for _, v := range op.Attrs {
-		if v.GetFunc() != nil || len(v.GetList().GetFunc()) > 0 {
-			return true
-		}
-	}
-	return opdef.Lookup(op.Type) == nil
+func appendText[Text string | []byte](key []byte, text Text) []byte {
+	return append(binary.AppendUvarint(key, uint64(len(text))), text...)
 }
 
+// appendValue spares the commonest kinds the cost of marshalling, which is more than that of a small op.
+func appendValue(key []byte, v *tfpb.AttrValue) []byte {
+	switch value := v.GetValue().(type) {
+	case *tfpb.AttrValue_Type:
+		return binary.AppendVarint(append(key, 't'), int64(value.Type))
+	case *tfpb.AttrValue_I:
+		return binary.AppendVarint(append(key, 'i'), value.I)
+	case *tfpb.AttrValue_B:
+		return strconv.AppendBool(append(key, 'b'), value.B)
+	case *tfpb.AttrValue_S:
+		return appendText(append(key, 's'), value.S)
+	default:
+		encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(v) // A name that is not UTF-8 is still written.
+		return appendText(append(key, 'p'), encoded)
+	}
+}
+
+// appendKey identifies a prepared op. One that may call a function is stale once the functions change.
 func (c *Context) appendKey(key []byte, op *Op, inputs []*tensor.Dense) []byte {
-	revision := 0
-	if op.usesFunctions() {
-		c.mu.Lock()
-		revision = c.revision
-		c.mu.Unlock()
-	}
-	key = binary.AppendUvarint(key, uint64(revision))
-	for _, part := range [...]string{op.Type, op.Device, opdef.Key(op.Attrs)} {
-		key = append(binary.AppendUvarint(key, uint64(len(part))), part...)
-	}
+	key = binary.AppendUvarint(appendText(appendText(key, op.Type), op.Device), uint64(len(inputs)))
 	for _, input := range inputs {
 		key = append(key, byte(input.DType()))
+	}
+	names, calls := make([]string, 0, 16), opdef.Lookup(op.Type) == nil
+	for name, v := range op.Attrs {
+		names, calls = append(names, name), calls || v.GetFunc() != nil || len(v.GetList().GetFunc()) > 0
+	}
+	slices.Sort(names)
+	key = binary.AppendUvarint(key, uint64(len(names)))
+	for _, name := range names {
+		key = appendValue(appendText(key, name), op.Attrs[name])
+	}
+	if calls {
+		key = binary.AppendUvarint(key, c.revision.Load())
 	}
 	return key
 }

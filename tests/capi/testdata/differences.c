@@ -19,6 +19,7 @@ static void nested(TF_Graph* g, TF_Output x) {
 static void live_session(TF_Graph* g, TF_Output x) {
   TF_Output y = APPLY(g, "Neg", "y", x), v = variable(g, "v"), fed = placeholder(g, "fed", TF_RESOURCE);
   const TF_Operation* assign = APPLY(g, "AssignVariableOp", "assign", v, constant(g, "pair", FLOATS(1, 2))).oper;
+  TF_Output read = read_variable(g, "read", fed);
   TF_Session* s = open_session(g);
   TF_Tensor* handle;
   TF_SessionRun(s, NULL, NULL, NONE, &v, &handle, 1, &assign, 1, NULL, status);
@@ -26,7 +27,10 @@ static void live_session(TF_Graph* g, TF_Output x) {
   show_run("before an edit", s, x, INT(3), y);
   TF_UpdateEdge(g, constant(g, "nine", INT(9)), (TF_Input){y.oper, 0}, status);
   show_run("after an edit", s, x, INT(3), y);
-  show_run("a fetched handle, fed", s, fed, handle, read_variable(g, "read", fed));
+  show_run("a fetched handle, fed", s, fed, handle, read);
+  char proto[] = "\x12\x09localhost\x1a\x01v";
+  show_run("a serialized handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, sizeof proto - 1, NULL, NULL), read);
+  show_run("a damaged handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, 5, NULL, NULL), read);
   TF_Tensor* overstated = INTS(1, 2);
   TF_SetShape(overstated, DIMS(1000));
   show_run("a shape past the memory", s, x, overstated, x);

@@ -43,8 +43,6 @@ static void runs(TF_Session* s) {
   TF_DeleteTensor(one);
 }
 
-static void keep(void* data, size_t length, void* arg) {}
-
 static void variables(TF_Session* s) {
   TF_Output v = variable(g, "v"), value = placeholder(g, "value", TF_FLOAT), read = read_variable(g, "read", v);
   const TF_Operation* assign = APPLY(g, "AssignVariableOp", "assign", v, value).oper;
@@ -54,13 +52,8 @@ static void variables(TF_Session* s) {
   MUST();
   TF_DeleteTensor(pair);
   printf("handle: type %d, rank %d\n", TF_TensorType(handle), TF_NumDims(handle));
-  TF_Output fed = placeholder(g, "handle", TF_RESOURCE);
   TF_DeleteTensor(handle);
-  read = read_variable(g, "read_fed", fed);
-  static char proto[] = "\x0a\x2c/job:localhost/replica:0/task:0/device:CPU:0\x12\x09localhost\x1a\x01v\x20\x01";
-  TF_Output same = APPLY(g, "Identity", "same", fed);
-  show_run("serialized handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, sizeof proto - 1, keep, NULL), same);
-  show_run("damaged handle", s, fed, TF_NewTensor(TF_RESOURCE, NONE, proto, 9, keep, NULL), read);
+  show_run("assigned", s, v, NULL, read);
 }
 
 static void instalment(const char* label, TF_Session* s, const char* handle, TF_Output* feed, TF_Output fetch) {
