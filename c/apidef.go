@@ -126,7 +126,8 @@ func (m *apiDefMap) put(text string) error {
 		return status.Errorf(status.FailedPrecondition, "TF_ApiDefMapPut cannot follow TF_ApiDefMapGet")
 	}
 	changes := new(apidefpb.ApiDefs)
-	if err := (prototext.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal([]byte(quoteHereDocuments(text)), changes); err != nil {
+	options := prototext.UnmarshalOptions{RecursionLimit: maxNesting}
+	if err := options.Unmarshal([]byte(quoteHereDocuments(text)), changes); err != nil {
 		return invalid("not ApiDefs in text format: %w", err)
 	}
 	for _, change := range changes.GetOp() {

@@ -38,7 +38,9 @@ func (g getter) get(op *C.TF_Operation, name *C.char, st *C.TF_Status, use func(
 	})
 }
 
-func getScalar[T any](op *C.TF_Operation, name *C.char, kind string, to *T, st *C.TF_Status, read func(*tfpb.AttrValue) T) {
+func getScalar[T any](
+	op *C.TF_Operation, name *C.char, kind string, to *T, st *C.TF_Status, read func(*tfpb.AttrValue) T,
+) {
 	getter{kind, status.NotFound}.get(op, name, st, func(v *tfpb.AttrValue) error {
 		store(to, read(v))
 		return nil
@@ -222,7 +224,9 @@ func TF_OperationGetAttrTensorShapeProto(op *C.TF_Operation, name *C.char, out *
 }
 
 // fillOwned is [fill] for objects that the caller will own. If one cannot be made, it frees the others.
-func fillOwned[From, To any](to **To, room C.int, from []From, create func(From) (*To, error), free func(*To)) (err error) {
+func fillOwned[From, To any](
+	to **To, room C.int, from []From, create func(From) (*To, error), free func(*To),
+) (err error) {
 	slots := results(to, min(max(int(room), 0), len(from)))
 	for i := range slots {
 		if slots[i], err = create(from[i]); err != nil {
@@ -237,7 +241,9 @@ func fillOwned[From, To any](to **To, room C.int, from []From, create func(From)
 }
 
 //export TF_OperationGetAttrTensorShapeProtoList
-func TF_OperationGetAttrTensorShapeProtoList(op *C.TF_Operation, name *C.char, out **C.TF_Buffer, room C.int, st *C.TF_Status) {
+func TF_OperationGetAttrTensorShapeProtoList(
+	op *C.TF_Operation, name *C.char, out **C.TF_Buffer, room C.int, st *C.TF_Status,
+) {
 	getList(op, name, st, func(l *tfpb.AttrValue_ListValue) error {
 		create := func(shape *tfpb.TensorShapeProto) (*C.TF_Buffer, error) { return newBuffer(shape) }
 		return fillOwned(out, room, l.GetShape(), create, func(b *C.TF_Buffer) { C.TF_DeleteBuffer(b) })

@@ -81,10 +81,11 @@ TFE_TensorHandle* TFE_HandleFromDLPack(void* pointer, TF_Status* status, TFE_Con
   while (type < kTypes && (types[type].code != m->code || 8 * TF_DataTypeSize(types[type].dtype) != m->bits)) type++;
   if (type == kTypes || m->lanes != 1) return refuse(status, TF_INVALID_ARGUMENT, "no TF_DataType is the DLPack type");
   // The length follows from the shape, once that has been checked.
-  TF_Tensor* t = weft_tensor_wrap(types[type].dtype, m->dims, m->rank, (char*)m->data + m->byte_offset, SIZE_MAX, NULL, m);
+  char* data = (char*)m->data + m->byte_offset;
+  TF_Tensor* t = weft_tensor_wrap(types[type].dtype, m->dims, m->rank, data, SIZE_MAX, NULL, m);
   if (!t || !is_compact(m, TF_TensorElementCount(t))) {
     TF_DeleteTensor(t);
-    return refuse(status, TF_INVALID_ARGUMENT, "a DLPack tensor must have a valid shape, in row-major order without gaps");
+    return refuse(status, TF_INVALID_ARGUMENT, "a DLPack tensor needs a valid shape, in row-major order without gaps");
   }
   t->storage->length = TF_TensorElementCount(t) * TF_DataTypeSize(t->dtype);
   TFE_TensorHandle* handle = weft_handle_new(t, NULL, status);

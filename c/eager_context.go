@@ -68,7 +68,9 @@ func TFE_ContextOptionsSetConfig(options *C.TFE_ContextOptions, config *byte, le
 func TFE_ContextOptionsSetAsync(options *C.TFE_ContextOptions, async C.uchar) {}
 
 //export TFE_ContextOptionsSetDevicePlacementPolicy
-func TFE_ContextOptionsSetDevicePlacementPolicy(options *C.TFE_ContextOptions, policy C.TFE_ContextDevicePlacementPolicy) {
+func TFE_ContextOptionsSetDevicePlacementPolicy(
+	options *C.TFE_ContextOptions, policy C.TFE_ContextDevicePlacementPolicy,
+) {
 	with(options, func(o *contextOptions) { o.policy = policy })
 }
 

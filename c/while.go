@@ -135,7 +135,9 @@ func (l loopLayout) splice(
 }
 
 // copyGraph imports from, with values in place of its inputs, and returns the copies of its outputs.
-func copyGraph(to, from *graph.Graph, inputs, values, outputs []graph.Tensor, o importer.Options) ([]graph.Tensor, error) {
+func copyGraph(
+	to, from *graph.Graph, inputs, values, outputs []graph.Tensor, o importer.Options,
+) ([]graph.Tensor, error) {
 	o.InputMap, o.SkipMapped, o.ReturnTensors = map[string]graph.Tensor{}, true, mapped(outputs, graph.Tensor.Name)
 	for i, input := range inputs {
 		o.InputMap[input.Name()] = values[i]

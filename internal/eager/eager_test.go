@@ -27,7 +27,9 @@ func newContext(t *testing.T) *Context {
 	return c
 }
 
-func execute(t *testing.T, c *Context, opType string, attrs map[string]any, inputs ...*tensor.Dense) (*tensor.Dense, error) {
+func execute(
+	t *testing.T, c *Context, opType string, attrs map[string]any, inputs ...*tensor.Dense,
+) (*tensor.Dense, error) {
 	t.Helper()
 	values, err := opdef.Values(attrs)
 	if err != nil {

@@ -1,5 +1,6 @@
 // Tensors: elements of one type in row-major order. Those of a TF_STRING tensor are TF_TStrings. Those of a
-// TF_RESOURCE or TF_VARIANT tensor are opaque: such a tensor can be fetched and fed again.
+// TF_RESOURCE or TF_VARIANT tensor are opaque: such a tensor can be fetched and fed again. A scalar resource that the
+// caller makes holds a serialized ResourceHandleProto.
 #ifndef WEFT_TF_TENSOR_H_
 #define WEFT_TF_TENSOR_H_
 
