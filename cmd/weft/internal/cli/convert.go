@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/spf13/cobra"
-	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/cmd/weft/internal/model"
 	"github.com/weft/weft/cmd/weft/internal/rewrite"
+	"github.com/weft/weft/proto/onnxpb"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/savedmodel"
 	"github.com/weft/weft/session"
@@ -103,7 +103,7 @@ func (c *conversion) convert(cmd *cobra.Command, in, out string) error {
 			return invalid("no pass %q gives a graph that can be saved; those that do are %q", name, portablePasses())
 		}
 	}
-	if c.optimize && c.passes == nil || c.to == toONNX && c.passes == nil {
+	if c.optimize && c.passes == nil {
 		c.passes = portablePasses()
 	}
 	c.freeze = c.freeze || c.to == toONNX
@@ -130,7 +130,7 @@ func (c *conversion) convert(cmd *cobra.Command, in, out string) error {
 	}
 	switch c.to {
 	case toONNX:
-		exported, err := spinning(cmd, "exporting", func() (proto.Message, error) { return part.ONNX(cmd.Context()) })
+		exported, err := spinning(cmd, "exporting", func() (*onnxpb.ModelProto, error) { return part.ONNX(cmd.Context()) })
 		if err != nil {
 			return err
 		}

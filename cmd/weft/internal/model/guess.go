@@ -103,9 +103,11 @@ func guessSignature(g *graph.Graph) *savedmodel.Signature {
 			continue
 		}
 		for _, t := range ops[id].Outputs() {
-			if r.fed {
+			switch {
+			case t.DType() == tensor.Variant || t.DType() == tensor.Resource:
+			case r.fed:
 				fed = append(fed, portOf(t))
-			} else {
+			default:
 				others = append(others, portOf(t))
 			}
 		}

@@ -12,7 +12,7 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// A Cost is what one step of a plan, or all the steps of one op, take in an average run.
+// A Cost is what one step of a plan, or all the steps of one op, take in a run: the median time, and the mean of the rest.
 type Cost struct {
 	Name  string  `json:"name,omitempty"`
 	Op    string  `json:"op"`
@@ -24,6 +24,8 @@ type Cost struct {
 	// FLOPs is known for products and convolutions, and is 0 for the rest.
 	FLOPs  float64 `json:"flops"`
 	Output string  `json:"output,omitempty"`
+
+	times []time.Duration // one for each run that has ended
 }
 
 // GFLOPS returns the billions of floating-point operations in a second.
@@ -85,6 +87,12 @@ func (r *recorder) observe(s *session.Step) {
 	}
 }
 
+func (r *recorder) endRun() {
+	for _, c := range r.steps {
+		c.times, c.Time = append(c.times, c.Time), 0
+	}
+}
+
 // Record observes up to the given number of runs, and at least one, for about as long as limit.
 func Record(ctx context.Context, run Runner, runs int, limit time.Duration) (*Profile, error) {
 	r := &recorder{byName: map[[2]string]*Cost{}}
@@ -96,6 +104,7 @@ func Record(ctx context.Context, run Runner, runs int, limit time.Duration) (*Pr
 			return nil, err
 		}
 		whole.duration = time.Since(whole.start)
+		r.endRun()
 	}
 	p := summarize(r.steps, done)
 	whole.step = &Cost{Op: "run"}
@@ -109,10 +118,13 @@ func Record(ctx context.Context, run Runner, runs int, limit time.Duration) (*Pr
 	return p, nil
 }
 
-// summarize turns the totals of some runs into averages, by step and by op.
+// summarize turns the records of some runs into the costs of one, by step and by op.
 func summarize(steps []*Cost, runs int) *Profile {
 	p, byOp, total := &Profile{Steps: steps}, map[string]*Cost{}, time.Duration(0)
 	for _, c := range steps {
+		times := append(c.times, make([]time.Duration, runs-len(c.times))...) // The first runs may have skipped it.
+		slices.Sort(times)
+		c.Time, c.Calls, c.FLOPs = times[runs/2], c.Calls/float64(runs), c.FLOPs/float64(runs)
 		op := byOp[c.Op]
 		if op == nil {
 			op = &Cost{Op: c.Op}
@@ -124,7 +136,6 @@ func summarize(steps []*Cost, runs int) *Profile {
 		slices.SortStableFunc(costs, func(a, b *Cost) int { return cmp.Compare(b.Time, a.Time) })
 		for _, c := range costs {
 			c.Share = float64(c.Time) / float64(max(total, 1))
-			c.Calls, c.FLOPs, c.Time = c.Calls/float64(runs), c.FLOPs/float64(runs), c.Time/time.Duration(runs)
 		}
 	}
 	return p

@@ -22,7 +22,7 @@ function section(panel, title, rows) {
 // The functions below take the actions that links lead to: reveal(node), and opener(name) for a function's graph.
 
 function nodeRow(actions, node, note) {
-  return { text: node.name, note, action: () => actions.reveal(node) };
+  return { text: shorten(node.name, 40), note, action: () => actions.reveal(node) };
 }
 
 function showNode(panel, node, actions) {

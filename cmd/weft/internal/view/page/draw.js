@@ -34,7 +34,7 @@ function timePalette(boxes) {
   const most = boxes.reduce((time, box) => (box.open ? time : Math.max(time, box.time)), 1);
   const of = ({ time }) => (time > 0 ? { hue: 50 - 50 * (time / most), strength: 0.25 + 0.75 * Math.sqrt(time / most) } : grey);
   const legend = [most, most / 4].map((time) => ({ label: formatTime(time), ...of({ time }) }));
-  return { legend: [...legend, { ...grey, label: "fused into a later op, folded or not run" }], of };
+  return { legend: [...legend, { ...grey, label: "fused into another op, folded or not run" }], of };
 }
 
 function paint(element, { hue, strength }) {
@@ -57,7 +57,7 @@ function drawEdge(parent, points, kind) {
 // drawScope draws what is inside an open scope.
 function drawScope(parent, scope, palette) {
   for (const edge of scope.edges.values()) {
-    drawEdge(parent, edge.points, edge.tensors.size > 0 ? "data" : "control");
+    drawEdge(parent, edge.points, `${edge.tensors.size > 0 ? "data" : "control"}${edge.direct ? " direct" : ""}`);
   }
   for (const { labelAt, text } of scope.edges.values()) {
     if (labelAt) svg(parent, "text", { class: "shape", x: labelAt.x, y: labelAt.y }, text);

@@ -65,7 +65,7 @@ function arrange(part, withShapes) {
   g.setGraph({ nodesep: 22, edgesep: 10, ranksep: withShapes ? 24 : 30 });
   const id = (box) => `n${firstID(box)}`;
   for (const box of part.boxes) g.setNode(id(box), { width: box.width, height: box.height });
-  const routed = routable(part);
+  const routed = new Set(routable(part));
   for (const edge of routed) {
     edge.text = withShapes ? edgeLabel(edge) : "";
     const label = edge.text ? { width: textWidth(edge.text, "10px"), height: 11, labelpos: "r", labeloffset: 4 } : {};
@@ -78,7 +78,7 @@ function arrange(part, withShapes) {
   }
   for (const edge of part.edges) {
     const { points, x, y, width } = g.edge(id(edge.from), id(edge.to)) ?? { points: directPoints(edge.from, edge.to) };
-    Object.assign(edge, { points, labelAt: width ? { x: x - width / 2, y: y + 3 } : null });
+    Object.assign(edge, { points, direct: !routed.has(edge), labelAt: width ? { x: x - width / 2, y: y + 3 } : null });
   }
   return { ...part, width: g.graph().width, height: g.graph().height };
 }
@@ -86,7 +86,7 @@ function arrange(part, withShapes) {
 // routable returns the edges that dagre steers around boxes. Its time grows with their total length in ranks, so in a
 // dense part the longest are left out, to be drawn directly.
 function routable({ boxes, edges }) {
-  const maxLength = 1200;
+  const maxLength = 600;
   const rank = new Map(boxes.map((box) => [box, 0]));
   for (const { from, to } of edges.toSorted((a, b) => firstID(a.from) - firstID(b.from))) {
     if (firstID(from) < firstID(to)) rank.set(to, Math.max(rank.get(to), rank.get(from) + 1));
@@ -100,7 +100,8 @@ function routable({ boxes, edges }) {
 function directPoints(from, to) {
   const start = { x: from.x + from.width / 2, y: from.y + from.height };
   const end = { x: to.x + to.width / 2, y: to.y };
-  return [start, { x: start.x, y: start.y + gap }, { x: end.x, y: end.y - gap }, end];
+  const lead = Math.min(gap, Math.abs(end.y - start.y) / 3);
+  return [start, { x: start.x, y: start.y + lead }, { x: end.x, y: end.y - lead }, end];
 }
 
 // pack puts parts side by side in rows, the tallest first, and returns the size of the whole.

@@ -121,9 +121,23 @@ function activate(element) {
   box.element.focus({ preventScroll: true });
 }
 
-function setAllOpen(open) {
+function foldAll() {
   for (const box of visibleBoxes(state.root)) {
-    if (!box.node) setOpen(box, open);
+    if (!box.node) setOpen(box, false);
+  }
+  draw();
+  fit(readableScale);
+}
+
+// unfoldLevel opens the folded scopes in view. Many would take long to lay out, so it stops after a while, with the
+// first of them open; pressing again goes on.
+function unfoldLevel() {
+  const deadline = performance.now() + 1500;
+  const folded = visibleBoxes(state.root).filter((box) => !box.node && !box.open);
+  for (const box of folded.sort((a, b) => a.depth - b.depth)) {
+    setOpen(box, true);
+    layOut(box, byID("shapes").checked);
+    if (performance.now() > deadline) break;
   }
   draw();
   fit(readableScale);
@@ -172,8 +186,8 @@ for (const id of ["shapes", "constants", "control"]) {
     else fit(readableScale);
   };
 }
-byID("unfold").onclick = () => setAllOpen(true);
-byID("fold").onclick = () => setAllOpen(false);
+byID("unfold").onclick = unfoldLevel;
+byID("fold").onclick = foldAll;
 byID("fit").onclick = () => fit();
 
 graphs.forEach((graph, index) => byID("graphs").add(new Option(graph.function ? `function ${graph.title}` : graph.title, index)));

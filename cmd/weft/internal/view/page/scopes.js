@@ -30,8 +30,11 @@ function newScope(label, path) {
 function buildTree(nodes) {
   const root = newScope("", "");
   const scopeOf = new Map();
+  // Inputs and outputs stand outside their scopes, unless they would crowd the drawing.
+  const ports = nodes.filter((node) => node.role);
+  const outside = new Set(ports.length <= maxChildren / 8 ? ports : []);
   for (const node of nodes) {
-    const parts = node.role ? [node.name] : node.name.split("/");
+    const parts = outside.has(node) ? [node.name] : node.name.split("/");
     let scope = root;
     for (const part of parts.slice(0, Math.min(parts.length - 1, maxDepth))) {
       if (!scope.byLabel.has(part)) {
@@ -46,7 +49,7 @@ function buildTree(nodes) {
     const label = node.name.slice(scope.path.length);
     node.box = { label, path: node.name, node };
     // An operation "w" belongs with "w/read".
-    ((!node.role && scope.byLabel.get(label)) || scope).children.push(node.box);
+    ((!outside.has(node) && scope.byLabel.get(label)) || scope).children.push(node.box);
   }
   root.children = root.children.map(simplify);
   split(root);
@@ -75,8 +78,8 @@ function firstID(box) {
 function split(scope) {
   scope.children.sort((a, b) => firstID(a) - firstID(b));
   while (scope.children.length > maxChildren) {
-    const ports = scope.children.filter((box) => box.node?.role);
-    const kept = ports.length <= maxChildren / 4 ? ports : [];
+    const notable = scope.children.filter((box) => box.node?.role || (box.children && !box.ends));
+    const kept = notable.length <= maxChildren / 4 ? notable : [];
     const rest = scope.children.filter((box) => !kept.includes(box));
     const size = Math.min(Math.max(Math.ceil(Math.sqrt(rest.length)), 25), maxChildren);
     scope.children = kept;
