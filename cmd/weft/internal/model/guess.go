@@ -94,28 +94,38 @@ func roles(ops []*graph.Operation) []role {
 	return all
 }
 
-// guessSignature takes for outputs the ends of the graph without its upkeep, preferring those that depend on an input.
-func guessSignature(g *graph.Graph) *savedmodel.Signature {
-	ops := g.Operations()
-	var fed, others []savedmodel.Port
+// guessOutputs returns the ends of the graph without its upkeep. It prefers those that compute something, and of them
+// those that depend on an input.
+func guessOutputs(ops []*graph.Operation) []savedmodel.Port {
+	var fed, computed, others []savedmodel.Port
 	for id, r := range roles(ops) {
-		if r.upkeep || r.read || r.loops > 0 || !r.computes && len(ops) > 2 {
+		if r.upkeep || r.read || r.loops > 0 {
 			continue
 		}
 		for _, t := range ops[id].Outputs() {
 			switch {
 			case t.DType() == tensor.Variant || t.DType() == tensor.Resource:
-			case r.fed:
+			case r.computes && r.fed:
 				fed = append(fed, portOf(t))
+			case r.computes:
+				computed = append(computed, portOf(t))
 			default:
 				others = append(others, portOf(t))
 			}
 		}
 	}
-	s := &savedmodel.Signature{Key: guessedKey, Outputs: fed}
-	if fed == nil {
-		s.Outputs = others
+	if fed != nil {
+		return fed
+	} else if computed != nil {
+		return computed
 	}
+	return others
+}
+
+// guessSignature takes for inputs the placeholders and input pipelines that the likely outputs need.
+func guessSignature(g *graph.Graph) *savedmodel.Signature {
+	ops := g.Operations()
+	s := &savedmodel.Signature{Key: guessedKey, Outputs: guessOutputs(ops)}
 	var candidates []savedmodel.Port
 	stops := map[graph.Tensor]bool{}
 	for _, op := range ops {
