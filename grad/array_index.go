@@ -55,7 +55,8 @@ func gather(n *node) {
 	size, inner := shape.gather(axis), shape.after(axis.add(1)).product()
 	count := indices.shape().after(split).product()
 	wide := func(x expr) expr { return x.cast(tensor.Int64) }
-	rows := wide(n.iota(batch.mul(outer))).mul(wide(size)).reshape(batch, outer, 1).add(wide(indices).reshape(batch, 1, count))
+	rows := wide(n.iota(batch.mul(outer))).mul(wide(size)).reshape(batch, outer, 1).
+		add(wide(indices).reshape(batch, 1, count))
 	n.set(0, dy.reshape(batch, outer, count, inner).op("UnsortedSegmentSum", rows, wide(batch.mul(outer)).mul(wide(size))).
 		reshape(shape))
 }

@@ -18,6 +18,8 @@ type pass struct {
 	integers bool   // integer tensors have gradients too
 	depth    int    // of the functions being differentiated
 	spent    int    // operations of the functions differentiated so far
+
+	ignoreOverrides bool // those that name no gradient of this process
 }
 
 func inexact(dtype tensor.DType) bool { return dtype.IsFloat() || dtype.IsComplex() }
@@ -86,7 +88,7 @@ func (p *pass) between(ys, xs, stops []graph.Tensor, loops map[graph.Tensor]grap
 		if !p.differentiable(t) || stopped[t] {
 			return nil
 		}
-		if reached[t.Op] = append(reached[t.Op], t); len(reached[t.Op]) > 1 || isConstant(t.Op) {
+		if reached[t.Op] = append(reached[t.Op], t); len(reached[t.Op]) > 1 || p.isConstant(t.Op) {
 			return nil
 		}
 		for _, in := range t.Op.Node().Inputs {
@@ -179,7 +181,7 @@ func (p *pass) visit(t *totals, o *graph.Operation, active map[graph.Tensor]bool
 	for _, in := range state.Inputs {
 		n.wanted = append(n.wanted, active[in])
 	}
-	if !slices.Contains(n.wanted, true) || isConstant(o) {
+	if !slices.Contains(n.wanted, true) || p.isConstant(o) {
 		return
 	}
 	for _, out := range o.Outputs() {

@@ -79,7 +79,8 @@ func callFunction(x expr, fn *tfpb.FunctionDef) expr {
 }
 
 func partitioned(x expr, fn *tfpb.FunctionDef) expr {
-	return x.b.op("StatefulPartitionedCall", []expr{x}, attrs{"f": funcdef.Ref(fn, nil), "Tout": []tensor.DType{tensor.Float64}})
+	return x.b.op("StatefulPartitionedCall", []expr{x},
+		attrs{"f": funcdef.Ref(fn, nil), "Tout": []tensor.DType{tensor.Float64}})
 }
 
 func wave(x expr) expr { return x.op("Sin").mul(x) }
@@ -96,7 +97,8 @@ func oldTensorArray(version string) func(x expr) expr {
 			return x.b.op("TensorArray"+version, 4, float64Type, attrs{"clear_after_read": false})
 		}
 		first, second, flow := array(), array(), x.b.value(float32(0))
-		filled := first.op("TensorArrayWrite"+version, 2, x.sum(0), first.op("TensorArrayScatter"+version, []int{3, 0, 1}, x, flow))
+		filled := first.op("TensorArrayWrite"+version, 2, x.sum(0),
+			first.op("TensorArrayScatter"+version, []int{3, 0, 1}, x, flow))
 		split := second.op("TensorArraySplit"+version, x, []int64{1, 0, 2, 0}, flow)
 		return first.op("TensorArrayGather"+version, []int{1, 3, 0}, filled, float64Type).
 			mul(first.op("TensorArrayRead"+version, 2, filled, float64Type)).
@@ -112,7 +114,9 @@ func builtCases() []built {
 		{"batch gather", resource, func(x expr) expr {
 			return wave(x.op("ResourceGather", [][]int{{1, 1}, {0, 1}, {0, 0}}, float64Type, attrs{"batch_dims": 1}))
 		}},
-		{"gather nd", resource, func(x expr) expr { return wave(x.op("ResourceGatherNd", [][]int{{2, 0}, {2, 0}}, float64Type)) }},
+		{"gather nd", resource, func(x expr) expr {
+			return wave(x.op("ResourceGatherNd", [][]int{{2, 0}, {2, 0}}, float64Type))
+		}},
 		{"variable in a loop", resource, func(x expr) expr {
 			return repeat(3, read(x), func(i, v expr) expr {
 				return wave(v).mul(x.inside(v.b.s).op("ResourceGather", i, float64Type))

@@ -49,9 +49,14 @@ func StopAt(tensors ...graph.Tensor) Option { return func(r *request) { r.stops 
 // ZerosIfUnconnected gives zeros to an x that would have no gradient.
 func ZerosIfUnconnected() Option { return func(r *request) { r.zeros = true } }
 
+// IgnoreCustomGradients differentiates an operation as what it computes if it names a gradient that is not registered
+// here, as one from Python's tf.custom_gradient does. That is right where the custom gradient only saves memory or
+// time, as that of swish does, and wrong where it changes the result.
+func IgnoreCustomGradients() Option { return func(r *request) { r.ignoreOverrides = true } }
+
 type request struct {
-	seeds, stops []graph.Tensor
-	zeros        bool
+	seeds, stops           []graph.Tensor
+	zeros, ignoreOverrides bool
 }
 
 // Of returns the gradient of the sum of all elements of ys with respect to each of xs, or the zero Tensor for an x
@@ -136,6 +141,7 @@ func (p *pass) run(s *op.Scope, ys, xs []graph.Tensor, options []Option) []Gradi
 	for _, option := range options {
 		option(&r)
 	}
+	p.ignoreOverrides = r.ignoreOverrides
 	p.name = "gradients_" + strconv.Itoa(s.Graph().NumOperations())
 	ys, xs = localize(s, ys), localize(s, xs)
 	if s.Fail(checkTensors(s.Graph(), ys, xs)); len(r.seeds) > 0 && len(r.seeds) != len(ys) {

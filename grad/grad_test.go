@@ -165,6 +165,11 @@ func TestRegister(t *testing.T) {
 	if diff := cmp.Diff([]string{"[-1]"}, evaluate(t, s, grad.Of(s, tensors{y}, tensors{x})...)); diff != "" {
 		t.Error(diff)
 	}
+	y = op.Mul(s, y, overridden(s, x, "CustomGradient-7"))
+	dxs := grad.Of(s, tensors{y}, tensors{x}, grad.IgnoreCustomGradients())
+	if diff := cmp.Diff([]string{"[2]"}, evaluate(t, s, dxs...)); diff != "" {
+		t.Error(diff)
+	}
 	expectError(t, grad.Register("TestReversed", nil), status.AlreadyExists, "TestReversed")
 	expectError(t, grad.Register("MatMul", nil), status.AlreadyExists, "MatMul")
 }
@@ -186,7 +191,9 @@ func TestRefuses(t *testing.T) {
 		want  string
 		build func(s *op.Scope, x graph.Tensor)
 	}{
-		{status.NotFound, "No gradient defined for op: Mod", through(func(s *op.Scope, x graph.Tensor) graph.Tensor { return op.Mod(s, x, x) })},
+		{status.NotFound, "No gradient defined for op: Mod", through(func(s *op.Scope, x graph.Tensor) graph.Tensor {
+			return op.Mod(s, x, x)
+		})},
 		{status.NotFound, "op: Mod", calling(func(s *op.Scope, x tensors) tensors { return tensors{op.Mod(s, x[0], x[0])} })},
 		{status.InvalidArgument, "prevented: why", through(func(s *op.Scope, x graph.Tensor) graph.Tensor {
 			return op.PreventGradient(s, x, op.PreventGradientMessage("why"))
@@ -198,7 +205,9 @@ func TestRefuses(t *testing.T) {
 		{status.Internal, "panicked: lost", named("TestPanics")},
 		{status.InvalidArgument, "0 tensors for 1 inputs", named("TestTooFew")},
 		{status.InvalidArgument, "does not suit input 0", named("TestMisshapen")},
-		{status.InvalidArgument, "2 seeds for 1 ys", func(s *op.Scope, x graph.Tensor) { grad.Of(s, tensors{x}, nil, grad.Seeds(x, x)) }},
+		{status.InvalidArgument, "2 seeds for 1 ys", func(s *op.Scope, x graph.Tensor) {
+			grad.Of(s, tensors{x}, nil, grad.Seeds(x, x))
+		}},
 		{status.InvalidArgument, "does not suit", func(s *op.Scope, x graph.Tensor) {
 			grad.Of(s, tensors{x}, nil, grad.Seeds(op.Const(s, 1.0)))
 		}},

@@ -14,7 +14,9 @@ func addLinalg(t table) {
 		}
 		return dx
 	}), "MatrixInverse")
-	t.add(linear(func(n *node, dy expr) expr { return byLogDeterminant(n.in[0], dy.mul(n.out[0].conj())) }), "MatrixDeterminant")
+	t.add(linear(func(n *node, dy expr) expr {
+		return byLogDeterminant(n.in[0], dy.mul(n.out[0].conj()))
+	}), "MatrixDeterminant")
 	t.add(func(n *node) { // the outputs are exp(i·Im log det) and Re log det
 		turn := n.dy(0).mul(n.out[0].conj())
 		n.set(0, byLogDeterminant(n.in[0], n.dy(1).real().add(turn.sub(turn.real()))))

@@ -24,7 +24,8 @@ func loop(n *node) {
 	for i, x := range t.wrapAll(t.Inputs) {
 		if carried[i] {
 			dy := n.dy(i)
-			seeds[i], initial, shapes = dy.dtype(), append(initial, dy.Tensor), append(shapes, x.valueShape().Relax(dy.Shape()))
+			seeds[i], initial = dy.dtype(), append(initial, dy.Tensor)
+			shapes = append(shapes, x.valueShape().Relax(dy.Shape()))
 		}
 	}
 	if len(initial) == 0 {

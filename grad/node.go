@@ -28,7 +28,7 @@ func (n *node) apply() {
 			n.fail(status.Errorf(status.Internal, "its gradient panicked: %v", r))
 		}
 	}()
-	if r, err := ruleFor(n.forward); err != nil {
+	if r, err := n.pass.ruleFor(n.forward); err != nil {
 		n.fail(err)
 	} else {
 		r(n)

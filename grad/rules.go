@@ -94,11 +94,16 @@ func (f Func) apply(n *node) {
 	}
 }
 
-func ruleFor(o *graph.Operation) (rule, error) {
+func (p *pass) ruleFor(o *graph.Operation) (rule, error) {
 	name := o.Type()
 	// Python names a gradient of its own on every call, which stands for nothing but that of the function.
-	if override := o.Attrs().String("_gradient_op_type"); override != "" && !strings.HasPrefix(override, "PartitionedCall") {
-		name = override
+	override := o.Attrs().String("_gradient_op_type")
+	if r, ok := lookup(override); ok {
+		return r, nil
+	}
+	if override != "" && !strings.HasPrefix(override, "PartitionedCall") && !p.ignoreOverrides {
+		return nil, status.Errorf(status.NotFound, "its gradient %q is not registered in this process; "+
+			"grad.Register supplies it, and grad.IgnoreCustomGradients does without", override)
 	}
 	if r, ok := lookup(name); ok {
 		return r, nil
@@ -113,8 +118,8 @@ func noGradient(name string) error {
 	return status.Errorf(status.NotFound, "No gradient defined for op: %s. Register one, or put a StopGradient after it", name)
 }
 
-func isConstant(o *graph.Operation) bool {
-	r, err := ruleFor(o)
+func (p *pass) isConstant(o *graph.Operation) bool {
+	r, err := p.ruleFor(o)
 	return r == nil && err == nil
 }
 

@@ -36,7 +36,9 @@ func addLists(t table) {
 	t.add(linear(func(n *node, dy expr) expr {
 		return dy.op("TensorListFromTensor", elementShape(n.in[0]))
 	}), "TensorListStack")
-	t.add(linear(func(n *node, dy expr) expr { return n.like("TensorListStack", dy, rowShape(n.in[0])) }), "TensorListFromTensor")
+	t.add(linear(func(n *node, dy expr) expr {
+		return n.like("TensorListStack", dy, rowShape(n.in[0]))
+	}), "TensorListFromTensor")
 	t.add(linear(func(n *node, dy expr) expr {
 		return dy.op("TensorListSplit", elementShape(n.in[0]), n.out[1])
 	}), "TensorListConcat", "TensorListConcatV2")

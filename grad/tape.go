@@ -21,6 +21,8 @@ const (
 	maxDepth = 64
 	// maxSpent bounds the operations of all bodies together, each counted for every call.
 	maxSpent = 1 << 18
+	// callCost is what opening a function counts as, in operations.
+	callCost = 64
 )
 
 // A tape is a function's body as a graph of its own, with its gradient added to that graph. The backward part is then
@@ -66,7 +68,7 @@ func (p *pass) open(lib *graph.Library, f *tfpb.NameAttrList, args []value) (*ta
 	if p.depth >= maxDepth {
 		return nil, invalid("function %q is recursive, or nested more than %d deep", f.GetName(), maxDepth)
 	}
-	if p.spent += len(fn.NodeDef) + 16; p.spent > maxSpent {
+	if p.spent += len(fn.NodeDef) + callCost; p.spent > maxSpent {
 		return nil, status.Errorf(status.ResourceExhausted, "the calls to differentiate hold over %d operations", maxSpent)
 	}
 	body, err := funcdef.ToGraph(specialize(fn, args), f.GetAttr(), lib)
@@ -179,7 +181,8 @@ func (t *tape) split(recompute func(*graph.Operation) bool) {
 	}
 	var err error
 	// Saving what may be dead takes a detour, so a body with a Switch saves only what it must.
-	if forward := t.Graph.Operations()[:t.mark]; slices.ContainsFunc(forward, func(o *graph.Operation) bool { return is(o, "Switch") }) {
+	forward := t.Graph.Operations()[:t.mark]
+	if slices.ContainsFunc(forward, func(o *graph.Operation) bool { return is(o, "Switch") }) {
 		sp.guards, err = guardsOf(forward)
 		if t.s.Fail(err); recompute == nil {
 			sp.recompute = func(o *graph.Operation) bool { return !o.IsStateful() && !endsLoop(o) }

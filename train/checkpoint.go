@@ -65,8 +65,8 @@ func publish(system files.System, dir, name string) error {
 	}
 	names = append(names, name)
 	stale := max(0, len(names)-kept)
-	err = checkpoint.WriteState(system, dir, &tfpb.CheckpointState{ModelCheckpointPath: name, AllModelCheckpointPaths: names[stale:]})
-	if err != nil {
+	state = &tfpb.CheckpointState{ModelCheckpointPath: name, AllModelCheckpointPaths: names[stale:]}
+	if err := checkpoint.WriteState(system, dir, state); err != nil {
 		return err
 	}
 	for _, old := range names[:stale] {

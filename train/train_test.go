@@ -131,7 +131,8 @@ func TestOptions(t *testing.T) {
 	frozen := m.vars.New(m.s, "frozen", train.Constant(1), tensor.Float64)
 	loss := op.L2Loss(m.s, op.Mul(m.s, m.x.Value, frozen.Value))
 	decay := op.Reciprocal(m.s, op.Cast(m.s, op.AddV2(m.s, m.vars.Step().Value, op.Const(m.s, int64(1))), tensor.Float32))
-	step := m.vars.Minimize(m.s, train.SGD{Rate: 1}, loss, train.Only(m.x), train.ClipNorm(math.Sqrt(14)/4), train.ScaleRate(decay))
+	step := m.vars.Minimize(m.s, train.SGD{Rate: 1}, loss,
+		train.Only(m.x), train.ClipNorm(math.Sqrt(14)/4), train.ScaleRate(decay))
 	m.initialize()
 	m.train(step, nil, 2) // a quarter of the way, and then an eighth
 	m.expect(0.625, -1.25, 1.875)
@@ -184,7 +185,8 @@ func TestResumeContinuesExactly(t *testing.T) {
 	for _, name := range must(filepath.Glob(filepath.Join(dir, "*.index"))) {
 		left = append(left, strings.TrimSuffix(filepath.Base(name), ".index"))
 	}
-	if diff := cmp.Diff(strings.Fields("ckpt-10 ckpt-12 ckpt-14 ckpt-6 ckpt-8"), left); diff != "" || len(must(os.ReadDir(dir))) != 11 {
+	diff := cmp.Diff(strings.Fields("ckpt-10 ckpt-12 ckpt-14 ckpt-6 ckpt-8"), left)
+	if diff != "" || len(must(os.ReadDir(dir))) != 11 {
 		t.Errorf("the folder holds %v: %s", must(os.ReadDir(dir)), diff)
 	}
 }

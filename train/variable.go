@@ -88,7 +88,8 @@ func (vs *Variables) NewState(s *op.Scope, name string, init Initializer, dtype 
 	s = s.SubScope(name + "/init")
 	initial := op.Identity(s, init(s, dtype, dims, op.Const(s, []int64{vs.seed, int64(len(vs.all))})))
 	if s.Err() == nil && (initial.DType() != dtype || !initial.Shape().Compatible(shape)) {
-		s.Fail(invalid("variable %q is %v, but its initial value is %v", name, tensor.Spec{DType: dtype, Shape: shape}, initial))
+		s.Fail(invalid("variable %q is %v, but its initial value is %v",
+			name, tensor.Spec{DType: dtype, Shape: shape}, initial))
 	}
 	v := vs.add(s, handle, initial)
 	v.initialized = true

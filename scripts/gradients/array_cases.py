@@ -15,8 +15,13 @@ def record(r: Recorder) -> None:
 
 
 def shapes(r: Recorder) -> None:
-    for op in "Identity Snapshot GuaranteeConst DebugIdentityV2 StopGradient".split():
-        r.op(op, input=r.real(2), python=op not in ("Snapshot", "GuaranteeConst"), orders=0 if op == "StopGradient" else 2)
+    for op in ["Identity", "Snapshot", "GuaranteeConst", "DebugIdentityV2", "StopGradient"]:
+        r.op(
+            op,
+            input=r.real(2),
+            python=op not in ("Snapshot", "GuaranteeConst"),
+            orders=0 if op == "StopGradient" else 2,
+        )
     r.op("DeepCopy", x=r.real(2), python=False)
     r.op("IdentityN", input=[r.real(2), r.complex(1)])
     r.op("PlaceholderWithDefault", input=r.real(2), shape=[None])
@@ -86,7 +91,7 @@ def indexing(r: Recorder) -> None:
     r.op("GatherNd", params=r.real(3, 2, 2), indices=[[2, 1], [0, 0], [2, 1]])
     r.op("GatherNd", params=r.real(3, 2), indices=[[[2], [2]], [[0], [1]]])
     r.op("ScatterNd", indices=[[1], [1], [3]], updates=r.real(3, 2), shape=[4, 2])
-    for kind in "Add Sub Max Min".split():
+    for kind in ["Add", "Sub", "Max", "Min"]:
         r.op("TensorScatter" + kind, tensor=r.real(3, 2), indices=[[1], [1], [2]], updates=r.real(3, 2))
     r.op("TensorScatterUpdate", tensor=r.real(3, 2), indices=[[1, 0], [2, 1]], updates=r.real(2))
     r.op("ScatterNdNonAliasingAdd", input=r.real(3), indices=[[1], [1]], updates=r.real(2))
@@ -102,9 +107,16 @@ def sparse(r: Recorder) -> None:
     for op in ("SparseSparseMaximum", "SparseSparseMinimum"):
         r.op(op, a_values=r.real(4), b_values=r.real(2), python=False, **pair)
     r.op("SparseTensorDenseAdd", a_indices=a, a_values=r.real(4), a_shape=shape, b=r.real(3, 3))
-    for kind in "Add Mul Div".split():
+    for kind in ["Add", "Mul", "Div"]:
         for dense in (r.positive(3), r.positive(3, 1)):
-            r.op("SparseDenseCwise" + kind, sp_indices=a, sp_values=r.real(4), sp_shape=shape, dense=dense, python=kind != "Add")
+            r.op(
+                "SparseDenseCwise" + kind,
+                sp_indices=a,
+                sp_values=r.real(4),
+                sp_shape=shape,
+                dense=dense,
+                python=kind != "Add",
+            )
     for first in (False, True):
         for second in (False, True):
             for values in (r.real, r.complex):
@@ -113,13 +125,27 @@ def sparse(r: Recorder) -> None:
                     adjoint_a=first, adjoint_b=second,
                 )  # fmt: skip
     for keep in (False, True):
-        r.op("SparseReduceSum", input_indices=a, input_values=r.real(4), input_shape=shape, reduction_axes=[-1], keep_dims=keep)
+        r.op(
+            "SparseReduceSum",
+            input_indices=a,
+            input_values=r.real(4),
+            input_shape=shape,
+            reduction_axes=[-1],
+            keep_dims=keep,
+        )
     r.op("SparseSoftmax", sp_indices=a, sp_values=r.real(4), sp_shape=shape)
     r.op("SparseReorder", input_indices=[a[2], a[0], a[3], a[1]], input_values=r.real(4), input_shape=shape)
     r.op("SparseSlice", indices=a, values=r.real(4), shape=shape, start=[0, 1], size=[3, 2])
     r.op("SparseFillEmptyRows", indices=a, values=r.real(4), dense_shape=[4, 3], default_value=r.real())
     r.op("SparseToDense", sparse_indices=a, output_shape=shape, sparse_values=r.real(4), default_value=r.real())
-    r.op("SparseToDense", sparse_indices=[1, 3], output_shape=[5], sparse_values=r.real(), default_value=r.real(), python=False)
+    r.op(
+        "SparseToDense",
+        sparse_indices=[1, 3],
+        output_shape=[5],
+        sparse_values=r.real(),
+        default_value=r.real(),
+        python=False,
+    )
 
 
 def ragged(r: Recorder) -> None:

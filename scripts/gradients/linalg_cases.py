@@ -27,11 +27,19 @@ def solvers(r: Recorder, values: Callable[..., np.ndarray]) -> None:
         r.op("MatrixSolve", matrix=regular(2), rhs=values(2, 3, 2), adjoint=adjoint)
         for lower in (False, True):
             r.op("MatrixTriangularSolve", matrix=regular(2, 1), rhs=values(2, 3, 2), lower=lower, adjoint=adjoint)
-            r.op("BandedTriangularSolve", matrix=values(2, 4) / 2 + 3, rhs=values(2, 4, 2), lower=lower, adjoint=adjoint)
+            r.op(
+                "BandedTriangularSolve", matrix=values(2, 4) / 2 + 3, rhs=values(2, 4, 2), lower=lower, adjoint=adjoint
+            )
     r.op("BandedTriangularSolve", matrix=values(1, 3) + 3, rhs=values(3, 1), python=False)
     for rows, columns in ((4, 2), (2, 4)):
         r.op("MatrixSolveLs", matrix=values(2, rows, columns), rhs=values(2, rows, 2), l2_regularizer=0.1, python=real)
-    r.op("TridiagonalMatMul", superdiag=values(2, 1, 3), maindiag=values(2, 1, 3), subdiag=values(2, 1, 3), rhs=values(2, 3, 2))
+    r.op(
+        "TridiagonalMatMul",
+        superdiag=values(2, 1, 3),
+        maindiag=values(2, 1, 3),
+        subdiag=values(2, 1, 3),
+        rhs=values(2, 3, 2),
+    )
     r.op("TridiagonalSolve", diagonals=values(2, 3, 4) + np.array([[0], [6], [0]]), rhs=values(2, 4, 2), python=real)
 
 
@@ -67,7 +75,9 @@ def factors(r: Recorder, values: Callable[..., np.ndarray]) -> None:
     r.case("SelfAdjointEigV2", lambda x: hermitian(x + tf.linalg.adjoint(x)), values(2, 3, 3), python=real)
     r.case("SelfAdjointEigV2", lambda x: raw.SelfAdjointEigV2(input=x, compute_v=False)[0], values(3, 3), python=real)
     r.case("Eig", general, values(2, 3, 3))
-    r.case("Eig", lambda x: tf.reduce_sum(tf.exp(raw.Eig(input=x, Tout=tf.complex128, compute_v=False)[0])), values(3, 3))
+    r.case(
+        "Eig", lambda x: tf.reduce_sum(tf.exp(raw.Eig(input=x, Tout=tf.complex128, compute_v=False)[0])), values(3, 3)
+    )
 
 
 def transforms(r: Recorder) -> None:
@@ -79,4 +89,6 @@ def transforms(r: Recorder) -> None:
             lengths = [*sizes[:-1], length]
             same = rank < 3 and length == 4
             r.op("RFFT" + suffix, input=r.real(2, *sizes), fft_length=lengths, Tcomplex=tf.complex128, python=same)
-            r.op("IRFFT" + suffix, input=r.complex(2, *sizes[:-1], 3), fft_length=lengths, Treal=tf.float64, python=same)
+            r.op(
+                "IRFFT" + suffix, input=r.complex(2, *sizes[:-1], 3), fft_length=lengths, Treal=tf.float64, python=same
+            )
