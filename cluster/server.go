@@ -162,8 +162,10 @@ func (s *Server) stop(cause error) {
 	})
 }
 
-// Join waits until the server has stopped, or ctx ends. It returns nil after [Server.Stop].
+// Join waits until the server has stopped, or ctx ends. It returns nil after [Server.Stop]. As in TensorFlow, joining
+// a server that was never started stops it, since nothing else would.
 func (s *Server) Join(ctx context.Context) error {
+	s.starting.Do(s.Stop)
 	select {
 	case <-s.stopped:
 		return s.err

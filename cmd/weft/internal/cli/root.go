@@ -22,6 +22,7 @@ func commands() []*cobra.Command {
 		newConvert(),
 		newDiff(),
 		newServe(),
+		newTask(),
 		newOps(),
 		newVersion(),
 	}
