@@ -32,6 +32,9 @@ func (w *workspace[T]) bidiagonalSVD(s []T, a, u, v matrix[T]) bool {
 			b.e[k] = re(x.at(0, 0))
 		}
 	}
+	if !w.running() {
+		return false
+	}
 	if u.rows > 0 {
 		b.ut.transposeFrom(w.unitary(lefts, u.rows, u.cols), false)
 		b.vt.transposeFrom(w.unitary(rights, n, n), false)

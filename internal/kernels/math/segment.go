@@ -201,7 +201,9 @@ func compactIndices(c *kernel.Call, indices []int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	slices.Sort(distinct)
+	if err := args.Sort(c, distinct, cmp.Compare); err != nil {
+		return 0, err
+	}
 	distinct = slices.Compact(distinct)
 	for i, index := range indices {
 		indices[i], _ = slices.BinarySearch(distinct, index)

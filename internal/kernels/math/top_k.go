@@ -177,13 +177,15 @@ func (s selection) top(c *kernel.Call, sorted bool) error {
 		return err
 	}
 	err = s.run(c, x, func(row int, r ranking, best []int) {
-		if sorted || s.k == len(r) {
-			slices.SortFunc(best, r.compare)
+		if (sorted || s.k == len(r)) && args.Sort(c, best, r.compare) != nil {
+			return
 		}
 		copy(positions[row*s.k:], best)
 		move.Gather(values, row*s.k, x, row*len(r), best, 1)
 	})
-	storeIndices(indices, positions)
+	if err = cmp.Or(err, c.Err()); err == nil {
+		storeIndices(indices, positions)
+	}
 	return err
 }
 

@@ -54,12 +54,13 @@ func (l localResponse) blocks(c *kernel.Call, f func(b lrnBlock)) error {
 // windowSums sets dst to the sums of src over the channels within the radius.
 func (l localResponse) windowSums(b lrnBlock, dst, src []float32) {
 	copy(dst, src)
+	poll := max(1, 1<<20/b.depth)
 	for at := 0; at < len(dst); at += b.depth {
 		sums, terms := dst[at:][:b.depth], src[at:][:b.depth]
 		for shift := 1; shift <= min(l.radius, b.depth-1); shift++ {
 			vec.Add.Apply(sums[shift:], sums[shift:], terms)
 			vec.Add.Apply(sums[:b.depth-shift], sums, terms[shift:])
-			if shift%256 == 0 && b.call.Err() != nil {
+			if shift%poll == 0 && b.call.Err() != nil {
 				return
 			}
 		}

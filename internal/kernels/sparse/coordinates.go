@@ -68,17 +68,7 @@ func sortedOrder(c *kernel.Call, n int, compare func(i, j int) int) ([]int, erro
 	if err != nil || slices.IsSortedFunc(order, compare) {
 		return order, err
 	}
-	steps := 0
-	slices.SortFunc(order, func(i, j int) int {
-		if steps++; steps%(1<<16) == 0 {
-			err = c.Err()
-		}
-		if err != nil {
-			return 0 // Among equal elements the sort ends at once.
-		}
-		return cmp.Or(compare(i, j), i-j)
-	})
-	return order, err
+	return order, args.Sort(c, order, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
 }
 
 // runs returns where each run of equal items starts among n, and then n.
