@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/cluster"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/proto/tfpb"
@@ -20,7 +21,7 @@ import (
 
 // SessionOptions configures a session. Nil stands for the zero value.
 type SessionOptions struct {
-	// Target is where the session runs. Empty means in this process.
+	// Target is where the session runs. Empty means in this process, and "grpc://host:port" on a cluster.
 	Target string
 	// Config is a binary ConfigProto.
 	Config []byte
@@ -38,7 +39,7 @@ func (o *SessionOptions) native() ([]session.Option, error) {
 	}
 	options = append(options, session.WithConfig(config))
 	if o.Target != "" {
-		return nil, status.Errorf(status.NotFound, "no kind of session has the target %q", o.Target)
+		options = append(options, cluster.Connect(o.Target))
 	}
 	return options, nil
 }
