@@ -202,6 +202,7 @@ def arrays(r: Recorder) -> None:
     r.op(pick(["GivenTensorFill", "GivenTensorDoubleFill"]), f(1, 2), values=[0.5, 0.25])
     for kind in ("Sum", "Mean", "Max", "Min"):
         r.op("Reduce" + kind, x, keepdims=between(0, 1), **pick([{}, {"axes": [axis]}, {"axes": [2, 0]}]))
+        r.op("Reduce" + kind, f(0, 2), axes=[0])
     for kind in ("FrontSum", "FrontMean", "BackSum", "BackMean"):
         r.op("Reduce" + kind, x, num_reduce_dim=between(0, 3))
         r.op("Reduce" + kind, f(3, 3), below(3, 3) + 1)

@@ -67,14 +67,7 @@ func binary(op string) rule {
 	return func(c *call) { c.set(c.apply(op, c.in(0), c.align(c.in(0), c.in(1)))) }
 }
 
-// divide rounds integers towards zero.
-func divide(c *call) {
-	if c.in(0).DType().IsInteger() {
-		binary("TruncateDiv")(c)
-	} else {
-		binary("RealDiv")(c)
-	}
-}
+func divide(c *call) { c.set(c.div(c.in(0), c.align(c.in(0), c.in(1)))) }
 
 func power(c *call) {
 	if c.numIn() == 2 {
@@ -92,14 +85,7 @@ func variadic(op string) rule {
 	}
 }
 
-func mean(c *call) {
-	sum := c.run(variadic("AddV2"), c.from(0)...)
-	if sum.DType().IsInteger() {
-		c.set(c.with("TruncateDiv", sum, float64(c.numIn())))
-	} else {
-		c.set(c.times(sum, 1/float64(c.numIn())))
-	}
-}
+func mean(c *call) { c.set(c.over(c.run(variadic("AddV2"), c.from(0)...), c.numIn())) }
 
 // weighted sums inputs that alternate between a tensor and its weight. The terms take the given sizes.
 func (c *call) weighted(inputs []edge, sizes []int) edge {

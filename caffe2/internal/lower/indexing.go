@@ -141,6 +141,10 @@ func (c *call) rowsOf(x, indices edge) (edge, []int) {
 func scatterWeightedSum(c *call) {
 	x := c.in(0)
 	indices, sizes := c.rowsOf(x, c.in(2))
+	if product(sizes) == 0 {
+		c.set(x)
+		return
+	}
 	weights := c.filled(sizes[:1], c.cast(c.scalar(c.in(1)), x.DType()))
 	scale := c.node("UnsortedSegmentProd", nil, weights, c.reshape(indices, sizes[0]), c.index(dim(x, 0)))
 	c.set(c.node("TensorScatterAdd", nil, c.mul(x, c.column(scale, rank(x))), indices, c.weighted(c.from(3), sizes)))

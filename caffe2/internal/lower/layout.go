@@ -135,10 +135,20 @@ func (c *call) apply(op string, xs ...edge) edge { return c.pointwise(op, nil, x
 func (c *call) add(a, b edge) edge               { return c.apply("AddV2", a, b) }
 func (c *call) sub(a, b edge) edge               { return c.apply("Sub", a, b) }
 func (c *call) mul(a, b edge) edge               { return c.apply("Mul", a, b) }
-func (c *call) div(a, b edge) edge               { return c.apply("RealDiv", a, b) }
 func (c *call) times(x edge, k float64) edge     { return c.mul(x, c.number(x, k)) }
 func (c *call) plus(x edge, k float64) edge      { return c.add(x, c.number(x, k)) }
 func (c *call) where(test, a, b edge) edge       { return c.apply("SelectV2", test, a, b) }
+
+// div rounds integers towards zero.
+func (c *call) div(a, b edge) edge {
+	if a.DType().IsInteger() {
+		return c.apply("TruncateDiv", a, b)
+	}
+	return c.apply("RealDiv", a, b)
+}
+
+// over divides x by a count.
+func (c *call) over(x edge, n int) edge { return c.div(x, c.number(x, float64(n))) }
 
 // with applies a binary op to x and a number.
 func (c *call) with(op string, x edge, k float64) edge { return c.apply(op, x, c.number(x, k)) }
@@ -162,12 +172,12 @@ func (c *call) cast(x edge, dtype tensor.DType) edge {
 	return c.pointwise("Cast", attrs{"DstT": dtype}, x)
 }
 
-// reduce applies Sum, Mean or the like, and keeps the axes with size 1. As in Caffe2, reducing nothing gives zeros.
+// reduce applies Sum, Mean or the like, and keeps the axes with size 1. As in Caffe2, the mean of nothing is zero.
 func (c *call) reduce(op string, x edge, axes ...int) edge {
 	if len(axes) == 0 {
 		return x
 	}
-	if size(x) == 0 {
+	if size(x) == 0 && op == "Mean" {
 		op = "Sum"
 	}
 	v, moved := c.viewOf(x), make([]int, len(axes))

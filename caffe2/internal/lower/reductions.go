@@ -1,6 +1,7 @@
 package lower
 
 import (
+	"math"
 	"slices"
 
 	"github.com/weft/weft/tensor"
@@ -40,6 +41,9 @@ func reduceAxes(op string) rule {
 	return func(c *call) {
 		axes := c.reducedAxes(c.in(0))
 		y := c.reduce(op, c.in(0), axes...)
+		if size(c.in(0)) == 0 && y.DType() == tensor.Float32 {
+			y = c.clamp(y, -math.MaxFloat32, math.MaxFloat32) // Caffe2's extremes of nothing are finite.
+		}
 		if !c.Bool("keepdims", true) {
 			sizes := dims(y)
 			for _, axis := range slices.Backward(axes) {
@@ -110,7 +114,7 @@ func reduceEnd(op string, front bool) rule {
 		}
 		y := c.reduce("Sum", r.within(c, "Sum", r.matrix, c.in(1)), r.axis)
 		if op == "Mean" {
-			y = c.apply("Div", y, r.across(c, c.cast(c.in(1), y.DType())))
+			y = c.div(y, r.across(c, c.cast(c.in(1), y.DType())))
 		}
 		c.set(c.reshape(y, r.kept...))
 	}
@@ -124,7 +128,7 @@ func reduceEndGradient(op string, front bool) rule {
 		if c.numIn() == 3 {
 			dx = r.within(c, op, dx, c.in(2))
 		} else if op == "Mean" {
-			dx = c.with("RealDiv", dx, float64(dim(dx, r.axis)))
+			dx = c.over(dx, dim(dx, r.axis))
 		}
 		c.set(c.reshape(dx, dims(c.in(1))...))
 	}
@@ -142,7 +146,7 @@ func sumElements(c *call) {
 func (c *call) spreadTotal(average bool) {
 	dy := c.scalar(c.in(1))
 	if average {
-		dy = c.with("RealDiv", dy, float64(size(c.in(0))))
+		dy = c.over(dy, size(c.in(0)))
 	}
 	c.set(c.filled(dims(c.in(0)), dy))
 }
