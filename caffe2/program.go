@@ -59,7 +59,7 @@ type program struct {
 	neededUntil map[string]int
 
 	mu sync.Mutex
-	// segments lists the most recently used first.
+	// segments lists the most recently used first. The lists are replaced, never changed.
 	segments map[segmentKey][]*segment
 }
 

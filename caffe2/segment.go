@@ -87,11 +87,21 @@ func (p *program) segment(ctx context.Context, w *Workspace, key segmentKey) (*s
 	}
 	w.Count(CounterGraphs, 1)
 	feeds, _ := s.bind(func(name string) *tensor.Dense { return seen[name] })
+	p.remember(key, s)
+	return s, feeds, nil
+}
+
+// remember makes s the most recently used segment of its key.
+func (p *program) remember(key segmentKey, s *segment) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	known := p.segments[key]
-	p.segments[key] = append([]*segment{s}, known[:min(len(known), maxVariants-1)]...)
-	return s, feeds, nil
+	known := []*segment{s}
+	for _, other := range p.segments[key] {
+		if other != s && len(known) < maxVariants {
+			known = append(known, other)
+		}
+	}
+	p.segments[key] = known
 }
 
 func (p *program) cached(w *Workspace, key segmentKey) (*segment, []*tensor.Dense) {
@@ -101,12 +111,13 @@ func (p *program) cached(w *Workspace, key segmentKey) (*segment, []*tensor.Dens
 		return t
 	}
 	p.mu.Lock()
-	defer p.mu.Unlock()
 	known := p.segments[key]
+	p.mu.Unlock()
 	for i, s := range known {
 		if feeds, ok := s.bind(blob); ok {
-			copy(known[1:], known[:i])
-			known[0] = s
+			if i > 0 {
+				p.remember(key, s)
+			}
 			return s, feeds
 		}
 	}

@@ -85,7 +85,7 @@ func variadic(op string) rule {
 	}
 }
 
-func mean(c *call) { c.set(c.over(c.run(variadic("AddV2"), c.from(0)...), c.numIn())) }
+func mean(c *call) { c.set(c.divBy(c.run(variadic("AddV2"), c.from(0)...), c.numIn())) }
 
 // weighted sums inputs that alternate between a tensor and its weight. The terms take the given sizes.
 func (c *call) weighted(inputs []edge, sizes []int) edge {

@@ -147,8 +147,8 @@ func (c *call) div(a, b edge) edge {
 	return c.apply("RealDiv", a, b)
 }
 
-// over divides x by a count.
-func (c *call) over(x edge, n int) edge { return c.div(x, c.number(x, float64(n))) }
+// divBy divides x by a count.
+func (c *call) divBy(x edge, n int) edge { return c.div(x, c.number(x, float64(n))) }
 
 // with applies a binary op to x and a number.
 func (c *call) with(op string, x edge, k float64) edge { return c.apply(op, x, c.number(x, k)) }

@@ -113,7 +113,7 @@ func sigmoidCrossEntropyGradient(c *call) {
 	c.requireSameDims(x, c.in(2))
 	a, b := c.sigmoidTerms(c.in(2))
 	slope := c.matrix(c.sub(c.mul(a, c.apply("Sigmoid", x)), b), max(rank(x)-1, 0))
-	share := c.over(c.reshape(c.in(0), dim(slope, 0), 1), dim(slope, 1))
+	share := c.divBy(c.reshape(c.in(0), dim(slope, 0), 1), dim(slope, 1))
 	c.set(c.reshape(c.mul(slope, share), dims(x)...))
 }
 
@@ -125,5 +125,5 @@ func accuracy(c *call) {
 	earlier := c.apply("Less", c.iota64(dim(x, 1), 1), labels)
 	better := c.where(earlier, c.apply("GreaterEqual", x, score), c.apply("Greater", x, score))
 	right := c.with("Less", c.reduce("Sum", c.cast(better, tensor.Int32), 1), float64(min(c.Int("top_k", 1), dim(x, 1))))
-	c.set(c.over(c.total("Sum", c.cast(right, tensor.Float32)), dim(x, 0)))
+	c.set(c.divBy(c.total("Sum", c.cast(right, tensor.Float32)), dim(x, 0)))
 }

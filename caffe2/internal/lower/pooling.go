@@ -120,7 +120,7 @@ func averagePoolGradient(c *call) {
 	x, w := c.pooling()
 	dy := c.image(c.in(2))
 	if w == nil {
-		share := c.over(c.resized(dy, repeat(1, rank(x)-2)), product(spatial(x)))
+		share := c.divBy(c.resized(dy, repeat(1, rank(x)-2)), product(spatial(x)))
 		c.set(c.ordered(c.broadcast(share, dims(x))))
 		return
 	}

@@ -128,7 +128,7 @@ func reduceEndGradient(op string, front bool) rule {
 		if c.numIn() == 3 {
 			dx = r.within(c, op, dx, c.in(2))
 		} else if op == "Mean" {
-			dx = c.over(dx, dim(dx, r.axis))
+			dx = c.divBy(dx, dim(dx, r.axis))
 		}
 		c.set(c.reshape(dx, dims(c.in(1))...))
 	}
@@ -146,7 +146,7 @@ func sumElements(c *call) {
 func (c *call) spreadTotal(average bool) {
 	dy := c.scalar(c.in(1))
 	if average {
-		dy = c.over(dy, size(c.in(0)))
+		dy = c.divBy(dy, size(c.in(0)))
 	}
 	c.set(c.filled(dims(c.in(0)), dy))
 }

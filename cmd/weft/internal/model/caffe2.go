@@ -57,7 +57,7 @@ func openNetDef(ctx context.Context, s *source) (*Model, error) {
 		return nil, err
 	}
 	if len(s.Fetches) > 0 {
-		net.ExternalOutput = s.Fetches
+		net.ExternalOutput = slices.Compact(slices.Sorted(slices.Values(s.Fetches)))
 	}
 	inputs := map[string]caffe2.Input{}
 	for name, spec := range s.Feeds {
