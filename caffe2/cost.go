@@ -34,7 +34,8 @@ func (w *Workspace) OperatorCost(ctx context.Context, def *caffe2pb.OperatorDef)
 	}
 	for _, name := range def.GetOutput() {
 		if !specs[name].Shape.IsKnown() {
-			return Cost{}, status.Errorf(status.Unimplemented, "the size of output %q of %s is known only in a run", name, def.GetType())
+			return Cost{}, status.Errorf(status.Unimplemented, "the size of output %q of %s is known only in a run", name,
+				def.GetType())
 		}
 		out, cost.BytesWritten = append(out, specs[name]), cost.BytesWritten+bytesOf(specs[name])
 	}

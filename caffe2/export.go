@@ -19,7 +19,8 @@ func ExportONNX(ctx context.Context, init, net *caffe2pb.NetDef, inputs map[stri
 		return nil, err
 	}
 	if m.Specialized {
-		return nil, status.Errorf(status.Unimplemented, "a shape in the net depends on the values of an input; make that a weight")
+		return nil, status.Errorf(status.Unimplemented,
+			"a shape in the net depends on the values of an input; make that a weight")
 	}
 	taken := map[string]bool{}
 	convert := func(blobs []Port) []onnx.Port {

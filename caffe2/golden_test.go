@@ -110,7 +110,8 @@ func near(t *testing.T, name string, got, want *tensor.Dense) {
 	slices.Sort(sizes)
 	for i := range want.Len() {
 		a, b := at(got, i), at(want, i)
-		if a != b && !(math.IsNaN(a) && math.IsNaN(b)) && !(math.Abs(a-b) <= 1e-4*math.Abs(b)+1e-5*(sizes[len(sizes)/2]+0.1)) {
+		tolerance := 1e-4*math.Abs(b) + 1e-5*(sizes[len(sizes)/2]+0.1)
+		if ok := a == b || math.IsNaN(a) && math.IsNaN(b) || math.Abs(a-b) <= tolerance && !math.IsInf(b, 0); !ok {
 			t.Errorf("%s[%d] = %v, want %v", name, i, a, b)
 			return
 		}

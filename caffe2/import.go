@@ -50,7 +50,9 @@ func Import(ctx context.Context, init, net *caffe2pb.NetDef, inputs map[string]I
 	return importNet(ctx, init, net, inputs, options, false)
 }
 
-func importNet(ctx context.Context, init, net *caffe2pb.NetDef, inputs map[string]Input, options []Option, portable bool) (
+func importNet(
+	ctx context.Context, init, net *caffe2pb.NetDef, inputs map[string]Input, options []Option, portable bool,
+) (
 	*Model, error,
 ) {
 	w, p, err := prepare(ctx, init, net, options)
@@ -116,13 +118,16 @@ func (w *Workspace) describe(name string, inputs map[string]Input) (lower.Input,
 		in.Shape = shape
 	}
 	if !in.Shape.IsKnown() {
-		return lower.Input{}, status.Errorf(status.InvalidArgument, "input %q needs all its sizes, but has %v", name, in.Shape)
+		return lower.Input{}, status.Errorf(status.InvalidArgument, "input %q needs all its sizes, but has %v", name,
+			in.Shape)
 	}
 	return lower.Input{Spec: in.Spec, Value: in.Value}, nil
 }
 
 // specialize translates an operator after computing its inputs.
-func (m *Model) specialize(ctx context.Context, p *program, position int, feeds session.Feeds, options []session.Option) error {
+func (m *Model) specialize(
+	ctx context.Context, p *program, position int, feeds session.Feeds, options []session.Option,
+) error {
 	var fetches []graph.Tensor
 	for _, name := range p.steps[position].def.GetInput() {
 		t, err := m.Tensor(name)

@@ -15,7 +15,9 @@ import (
 // InferShapes returns the dtypes and shapes that blobs have after some nets have run in order, given those that they
 // have before. Nothing is run. A blob that depends on an unknown one, on a partly known shape or on Go code has the
 // zero Spec, and an operator that is bound to fail is an [*OperatorError].
-func InferShapes(ctx context.Context, known map[string]tensor.Spec, nets ...*caffe2pb.NetDef) (map[string]tensor.Spec, error) {
+func InferShapes(
+	ctx context.Context, known map[string]tensor.Spec, nets ...*caffe2pb.NetDef,
+) (map[string]tensor.Spec, error) {
 	inputs := map[string]lower.Input{}
 	for name, spec := range known {
 		inputs[name] = lower.Input{Spec: spec}

@@ -21,7 +21,8 @@ func TestInferShapes(t *testing.T) {
 		[]tensor.Spec{spec(tensor.Float32, 1, 4, 5, 5), spec(tensor.Int64, 1, 1), {}, {}})
 
 	known := map[string]tensor.Spec{"x": spec(tensor.Float32, 2), "y": spec(tensor.Float32, 3)}
-	fails(t, second(caffe2.InferShapes(t.Context(), known, netOf(do("Add", "x y", "z")))), status.InvalidArgument, "operator 0")
+	fails(t, second(caffe2.InferShapes(t.Context(), known, netOf(do("Add", "x y", "z")))), status.InvalidArgument,
+		"operator 0")
 }
 
 func TestInferDevices(t *testing.T) {
@@ -43,7 +44,8 @@ func TestOperatorCost(t *testing.T) {
 			do("Conv", "a b c", "y", caffe2.Arg("kernel", 3), caffe2.Arg("group", 2)), [][]int{{2, 4, 7, 7}, {6, 2, 3, 3}, {6}},
 			caffe2.Cost{Flops: 10800, BytesRead: 2024, BytesWritten: 1200},
 		},
-		{do("BatchMatMul", "a b", "y"), [][]int{{7, 2, 3}, {7, 3, 5}}, caffe2.Cost{Flops: 420, BytesRead: 588, BytesWritten: 280}},
+		{do("BatchMatMul", "a b", "y"), [][]int{{7, 2, 3}, {7, 3, 5}},
+			caffe2.Cost{Flops: 420, BytesRead: 588, BytesWritten: 280}},
 		{do("MatMul", "a b", "y"), [][]int{{2, 3}, {3, 5}}, caffe2.Cost{Flops: 60, BytesRead: 84, BytesWritten: 40}},
 		{do("Sum", "a b c", "y"), [][]int{{6}, {6}, {6}}, caffe2.Cost{Flops: 12, BytesRead: 72, BytesWritten: 24}},
 		{do("Relu", "a", "y"), [][]int{{6}}, caffe2.Cost{BytesRead: 24, BytesWritten: 24}},
@@ -58,7 +60,8 @@ func TestOperatorCost(t *testing.T) {
 
 func TestRandomInputsSuitSparseOperators(t *testing.T) {
 	w, def := caffe2.NewWorkspace(), do("SparseLengthsSum", "table ids lengths", "y")
-	specs := map[string]tensor.Spec{"table": spec(tensor.Float32, 9, 4), "ids": spec(tensor.Int64, 50), "lengths": spec(tensor.Int32, 3)}
+	specs := map[string]tensor.Spec{"table": spec(tensor.Float32, 9, 4), "ids": spec(tensor.Int64, 50),
+		"lengths": spec(tensor.Int32, 3)}
 	check(t, w.FillRandomInputs(netOf(def), specs, 1))
 	check(t, w.RunOperator(t.Context(), def, 1))
 	holds(t, w, map[string]any{"lengths": tensor.Vector[int32](16, 17, 17)})

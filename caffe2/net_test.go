@@ -76,7 +76,8 @@ func TestIndicesOfAnyLengthShareAGraph(t *testing.T) {
 		same(t, got[0], shaped([]float32{float32(10 * n)}, 1, 1))
 	}
 	same(t, w.Counters()[caffe2.CounterGraphs], 1)
-	fails(t, second(p.Run(t.Context(), tensor.Vector[int64](1), tensor.Vector[int32](2))), status.InvalidArgument, "add up to 2")
+	fails(t, second(p.Run(t.Context(), tensor.Vector[int64](1), tensor.Vector[int32](2))), status.InvalidArgument,
+		"add up to 2")
 }
 
 func TestRandomFills(t *testing.T) {
@@ -135,7 +136,8 @@ func TestObservers(t *testing.T) {
 
 // TestBadOperators damages each recorded operator in turn. Whatever comes of it must be a result or an orderly error.
 func TestBadOperators(t *testing.T) {
-	odd := []*tensor.Dense{tensor.Scalar[float32](1), floats(), tensor.Vector[int32](-1, math.MaxInt32), shaped([]float32{}, 0, 0, 0, 0)}
+	odd := []*tensor.Dense{tensor.Scalar[float32](1), floats(), tensor.Vector[int32](-1, math.MaxInt32),
+		shaped([]float32{}, 0, 0, 0, 0)}
 	extremes := []int64{0, -1, -7, math.MaxInt64, math.MinInt64}
 	for n, g := range readGoldens(t) {
 		_, net := g.nets(t)
@@ -145,7 +147,8 @@ func TestBadOperators(t *testing.T) {
 			if check(t, w.RunNetOnce(t.Context(), netOf(ops[:at]...))); value != nil {
 				check(t, w.Feed(name, value))
 			}
-			if err := w.RunOperator(t.Context(), ops[at], 1); errors.Is(err, status.Internal) || errors.Is(err, status.Unknown) {
+			if err := w.RunOperator(t.Context(), ops[at], 1); errors.Is(err, status.Internal) || errors.Is(err,
+				status.Unknown) {
 				t.Errorf("%s: %v with %s = %v: %v", g.ID, ops[at], name, value, err)
 			}
 		}

@@ -78,13 +78,15 @@ func Register(o Operator) error {
 	}
 	added := map[engineKey]implementation{{o.Type, o.Engine}: forward}
 	if o.Gradient != nil {
-		added[engineKey{o.Type + "Gradient", o.Engine}] = implementation{schema: anything, run: o.Gradient, usesWorkspace: o.UsesWorkspace}
+		added[engineKey{o.Type + "Gradient", o.Engine}] = implementation{schema: anything, run: o.Gradient,
+			usesWorkspace: o.UsesWorkspace}
 	}
 	registry.Lock()
 	defer registry.Unlock()
 	for key := range added {
 		if _, taken := lookUp(key); taken {
-			return status.Errorf(status.AlreadyExists, "operator %q has an implementation for engine %q", key.opType, key.engine)
+			return status.Errorf(status.AlreadyExists, "operator %q has an implementation for engine %q", key.opType,
+				key.engine)
 		}
 	}
 	if registry.implementations == nil {
@@ -113,7 +115,8 @@ func PreferEngines(opType string, engines ...string) {
 func choose(def *caffe2pb.OperatorDef) (implementation, bool) {
 	registry.RLock()
 	defer registry.RUnlock()
-	engines := slices.Concat(strings.Split(def.GetEngine(), ","), registry.preferences[def.GetType()], registry.preferences[""])
+	engines := slices.Concat(strings.Split(def.GetEngine(), ","), registry.preferences[def.GetType()],
+		registry.preferences[""])
 	for _, engine := range engines {
 		if engine == "DEFAULT" {
 			break

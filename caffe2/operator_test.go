@@ -74,7 +74,8 @@ func TestSchemas(t *testing.T) {
 	same(t, caffe2.NearbyOperators("softmaxx")[0], "Softmax")
 	fails(t, second(caffe2.SchemaOf("Sigmoyd")), status.NotFound, `"Sigmoid"`)
 	for text, def := range map[string]*caffe2pb.OperatorDef{
-		"must not overwrite": do("Conv", "x w", "x"), "must overwrite": do("Iter", "i", "j"), "takes 2 to 3": do("Conv", "x", "y"),
+		"must not overwrite": do("Conv", "x w", "x"), "must overwrite": do("Iter", "i", "j"),
+		"takes 2 to 3": do("Conv", "x", "y"),
 	} {
 		fails(t, must(caffe2.SchemaOf(def.GetType()))(t).Verify(def), status.InvalidArgument, text)
 	}

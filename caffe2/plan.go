@@ -51,7 +51,8 @@ func (p *plan) check(s *caffe2pb.ExecutionStep, depth, width int) error {
 	problem := ""
 	switch {
 	case depth >= maxStepDepth || width > maxConcurrency:
-		return status.Errorf(status.ResourceExhausted, "steps may nest %d deep, and run %d at once", maxStepDepth, maxConcurrency)
+		return status.Errorf(status.ResourceExhausted, "steps may nest %d deep, and run %d at once", maxStepDepth,
+			maxConcurrency)
 	case len(s.GetSubstep()) > 0 && len(s.GetNetwork()) > 0:
 		problem = "has both substeps and nets"
 	case s.GetCriteriaNetwork() != "":

@@ -62,7 +62,8 @@ func TestBadPlans(t *testing.T) {
 		{`network: "a" num_iter: 1 should_stop_blob: "stop"`, status.InvalidArgument, "num_iter"},
 		{`network: "a" should_stop_blob: "one"`, status.InvalidArgument, "one bool"},
 		{`concurrent_substeps: true substep { network: "bad" }` + endless, status.InvalidArgument, `net "bad"`},
-		{`num_concurrent_instances: 1000 substep { num_concurrent_instances: 1000 substep {} }`, status.ResourceExhausted, "at once"},
+		{`num_concurrent_instances: 1000 substep { num_concurrent_instances: 1000 substep {} }`,
+			status.ResourceExhausted, "at once"},
 		{strings.Repeat("substep {", 70) + strings.Repeat("}", 70), status.ResourceExhausted, "deep"},
 	} {
 		w, plan := planWith(t, c.step)

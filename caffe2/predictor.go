@@ -132,7 +132,8 @@ func (p *Predictor) run(ctx context.Context, inputs map[string]*tensor.Dense) ([
 	w := p.weights.newOverlay()
 	for name, value := range inputs {
 		if !p.known[name] {
-			return nil, status.Errorf(status.NotFound, "the net has no input %q%s", name, suggest.Hint(name, maps.Keys(p.known)))
+			return nil, status.Errorf(status.NotFound, "the net has no input %q%s", name,
+				suggest.Hint(name, maps.Keys(p.known)))
 		}
 		if value == nil {
 			return nil, status.Errorf(status.InvalidArgument, "input %q is nil", name)

@@ -32,7 +32,8 @@ func residualNet(blocks, channels, side int) (init, net *caffe2pb.NetDef) {
 			norm += fill(out+"_"+part, 0.5, 1, channels)
 		}
 		net.Op = append(net.Op,
-			do("Conv", in+fill(out+"_w", -bound, bound, channels, channels, 3, 3), out+"_conv", caffe2.Arg("kernel", 3), caffe2.Arg("pad", 1)),
+			do("Conv", in+fill(out+"_w", -bound, bound, channels, channels, 3, 3), out+"_conv", caffe2.Arg("kernel", 3),
+				caffe2.Arg("pad", 1)),
 			do("SpatialBN", norm, out, caffe2.Arg("is_test", true)))
 	}
 	for i := range blocks {
@@ -123,7 +124,8 @@ func TestExportONNX(t *testing.T) {
 				fed[p.Tensor] = feeds[p.Name]
 			}
 			name := net.GetExternalOutput()[0]
-			near(t, name, must(sess.Run(t.Context(), fed, []graph.Tensor{m.Outputs[0].Tensor}))(t)[0], decoded(t, g.Outputs)[name])
+			near(t, name, must(sess.Run(t.Context(), fed, []graph.Tensor{m.Outputs[0].Tensor}))(t)[0],
+				decoded(t, g.Outputs)[name])
 		})
 	}
 	if total := len(readGoldens(t)); exported < total*3/4 {

@@ -182,7 +182,7 @@ func (p *program) runFrom(ctx context.Context, w *Workspace, key segmentKey) (in
 func (p *program) translate(b *lower.Builder, position int) error {
 	s := &p.steps[position]
 	if s.lowering == nil {
-		return status.Errorf(status.Unimplemented, "it is Go code, which cannot be part of a graph; use a Workspace or a Predictor")
+		return status.Errorf(status.Unimplemented, "Go code cannot be part of a graph; use a Workspace or a Predictor")
 	}
 	return b.Add(position, s.def, s.lowering)
 }

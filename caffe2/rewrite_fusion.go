@@ -87,7 +87,8 @@ func fuseConvBN(e *editor) {
 			}
 		}
 		base := conv.GetInput()[1]
-		conv.Input = []string{conv.GetInput()[0], e.addParameter(base+"_fused", filter), e.addParameter(base+"_bias", tensor.Vector(bias...))}
+		conv.Input = []string{conv.GetInput()[0], e.addParameter(base+"_fused", filter),
+			e.addParameter(base+"_bias", tensor.Vector(bias...))}
 		return true
 	})
 }

@@ -34,7 +34,8 @@ func SchemaOf(opType string) (Schema, error) {
 }
 
 func (s Schema) clone() Schema {
-	s.Args, s.MayOverwrite, s.MustOverwrite = slices.Clone(s.Args), slices.Clone(s.MayOverwrite), slices.Clone(s.MustOverwrite)
+	s.Args, s.MayOverwrite, s.MustOverwrite = slices.Clone(s.Args), slices.Clone(s.MayOverwrite),
+		slices.Clone(s.MustOverwrite)
 	return s
 }
 

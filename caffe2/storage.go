@@ -70,9 +70,11 @@ func storageOperator(opType string) (implementation, bool) {
 	switch opType {
 	case saveOp:
 		args := strings.Fields("db db_type absolute_path strip_prefix blob_name_overrides chunk_size")
-		return implementation{run: save, usesWorkspace: true, schema: Schema{MinInputs: 1, MaxInputs: Unlimited, Args: args}}, true
+		return implementation{run: save, usesWorkspace: true,
+			schema: Schema{MinInputs: 1, MaxInputs: Unlimited, Args: args}}, true
 	case loadOp:
-		args := strings.Fields("db dbs db_type absolute_path add_prefix strip_prefix source_blob_names load_all allow_incomplete")
+		args := strings.Fields("db dbs db_type absolute_path add_prefix strip_prefix source_blob_names " +
+			"load_all allow_incomplete")
 		return implementation{run: load, usesWorkspace: true, schema: Schema{MaxOutputs: Unlimited, Args: args}}, true
 	}
 	return implementation{}, false
@@ -122,7 +124,8 @@ func save(ctx context.Context, c *Call) (err error) {
 		}
 	}
 	if len(names) != len(c.Inputs) || len(setOf(names)) != len(names) {
-		return status.Errorf(status.InvalidArgument, "its %d inputs need as many different names, but have %q", len(c.Inputs), names)
+		return status.Errorf(status.InvalidArgument, "its %d inputs need as many different names, but have %q",
+			len(c.Inputs), names)
 	}
 	size := args.Int("chunk_size", -1)
 	if size < 0 {
@@ -168,7 +171,8 @@ func load(ctx context.Context, c *Call) error {
 		sources = c.Def.GetOutput()
 	}
 	if len(sources) != len(c.Outputs) {
-		return status.Errorf(status.InvalidArgument, "it has %d source_blob_names for %d outputs", len(sources), len(c.Outputs))
+		return status.Errorf(status.InvalidArgument, "it has %d source_blob_names for %d outputs", len(sources),
+			len(c.Outputs))
 	}
 	if len(paths) == 0 {
 		paths = []string{args.Text("db", "")}

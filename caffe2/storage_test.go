@@ -30,7 +30,8 @@ func samples() map[string]any {
 	return map[string]any{
 		"float16": shaped(halves, 2, 3), "float32": sample[float32](), "float64": sample[float64](),
 		"int8": sample[int8](), "int16": sample[int16](), "int32": sample[int32](), "int64": sample[int64](),
-		"uint8": sample[uint8](), "uint16": sample[uint16](), "bool": shaped([]bool{false, true, true, true, true, true}, 2, 3),
+		"uint8": sample[uint8](), "uint16": sample[uint16](),
+		"bool":   shaped([]bool{false, true, true, true, true, true}, 2, 3),
 		"scalar": tensor.Scalar[float32](1.5), "empty": shaped([]float32{}, 0, 3),
 		"words": tensor.Vector("warp", "", "weft"), "text": "a string",
 	}
@@ -47,7 +48,8 @@ func TestReadsCaffe2sFiles(t *testing.T) {
 	}
 	holds(t, w, samples())
 	w.Reset()
-	check(t, w.RunOperator(t.Context(), caffe2.Op("Load", nil, nil, dbArgs("minidb", "blobs.minidb", caffe2.Arg("load_all", true))...), 1))
+	check(t, w.RunOperator(t.Context(), caffe2.Op("Load", nil, nil,
+		dbArgs("minidb", "blobs.minidb", caffe2.Arg("load_all", true))...), 1))
 	holds(t, w, samples())
 }
 
@@ -57,7 +59,8 @@ func saveSamples(t *testing.T, folder, kind string) *caffe2.Workspace {
 	for name, value := range samples() {
 		check(t, w.Feed(name, value))
 	}
-	check(t, w.RunOperator(t.Context(), caffe2.Op("Save", w.Blobs(), nil, dbArgs(kind, "blobs."+kind, caffe2.Arg("chunk_size", 4))...), 2))
+	check(t, w.RunOperator(t.Context(), caffe2.Op("Save", w.Blobs(), nil,
+		dbArgs(kind, "blobs."+kind, caffe2.Arg("chunk_size", 4))...), 2))
 	return w
 }
 
@@ -71,7 +74,8 @@ func TestCaffe2ReadsOurFiles(t *testing.T) {
 	for name := range samples() {
 		check(t, os.WriteFile(filepath.Join(folder, name+".pb"), must(w.Serialize(name))(t), 0o600))
 	}
-	if out, err := exec.CommandContext(t.Context(), python, "../scripts/caffe2_files.py", "check", folder).CombinedOutput(); err != nil {
+	if out, err := exec.CommandContext(t.Context(), python, "../scripts/caffe2_files.py", "check",
+		folder).CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, out)
 	}
 }
@@ -82,7 +86,8 @@ func TestSaveAndLoad(t *testing.T) {
 			folder := t.TempDir()
 			w := saveSamples(t, folder, kind)
 			load := func(outputs []string, args ...*caffe2pb.Argument) error {
-				return w.RunOperator(t.Context(), caffe2.Op("Load", nil, outputs, dbArgs(kind, filepath.Join(folder, "blobs."+kind), args...)...), 1)
+				return w.RunOperator(t.Context(), caffe2.Op("Load", nil, outputs,
+					dbArgs(kind, filepath.Join(folder, "blobs."+kind), args...)...), 1)
 			}
 			check(t, w.Feed("opaque", struct{}{}))
 			err := w.RunOperator(t.Context(), caffe2.Op("Save", names("bool opaque"), nil, dbArgs(kind, "blobs."+kind)...), 1)

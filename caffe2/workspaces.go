@@ -49,7 +49,8 @@ func (s *Workspaces) Switch(name string, create bool) (*Workspace, error) {
 	defer s.mu.Unlock()
 	if s.byName[name] == nil {
 		if !create {
-			return nil, status.Errorf(status.NotFound, "there is no workspace %q%s", name, suggest.Hint(name, maps.Keys(s.byName)))
+			return nil, status.Errorf(status.NotFound, "there is no workspace %q%s", name,
+				suggest.Hint(name, maps.Keys(s.byName)))
 		}
 		s.byName[name] = NewWorkspace(s.options...)
 	}

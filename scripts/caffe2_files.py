@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from caffe2.python import core, workspace
 
-NUMBERS = "float16 float32 float64 int8 int16 int32 int64 uint8 uint16 bool".split()
+NUMBERS = ["float16", "float32", "float64", "int8", "int16", "int32", "int64", "uint8", "uint16", "bool"]
 SAMPLES: dict[str, Any] = {name: np.array([[0, 1, 2], [100, -3, 5]]).astype(name) for name in NUMBERS} | {
     "scalar": np.array(1.5, np.float32),
     "empty": np.zeros((0, 3), np.float32),

@@ -20,7 +20,17 @@ from caffe2.python import core, workspace
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
-DTYPES = {"float32": 1, "float64": 2, "int32": 3, "uint8": 4, "int16": 5, "int8": 6, "int64": 9, "bool": 10, "uint16": 17}
+DTYPES = {
+    "float32": 1,
+    "float64": 2,
+    "int32": 3,
+    "uint8": 4,
+    "int16": 5,
+    "int8": 6,
+    "int64": 9,
+    "bool": 10,
+    "uint16": 17,
+}
 pick, between = random.choice, random.randint
 rng = np.random.default_rng(1)
 
@@ -58,8 +68,12 @@ class Recorder:
     def __init__(self) -> None:
         self.cases: list[dict[str, Any]] = []
 
-    def op(self, kind: str, *inputs: Array, outputs: int = 1, over: Sequence[int] = (), **args: Any) -> None:
-        """Records an operator. `over` lists the input that each of the first outputs overwrites, or -1."""
+    def op(self, kind: str, *inputs: Array, **args: Any) -> None:
+        """Records an operator with its arguments, of which two are the recorder's own.
+
+        `outputs` counts the outputs, and `over` lists the input that each of the first ones overwrites, or -1.
+        """
+        outputs, over = args.pop("outputs", 1), args.pop("over", ())
         feeds = {f"x{i}": np.asarray(x) for i, x in enumerate(inputs)}
         names = [f"x{over[i]}" if i < len(over) and over[i] >= 0 else f"y{i}" for i in range(outputs)]
         forward = core.CreateOperator(kind, list(feeds), names, **args)
@@ -81,7 +95,10 @@ class Recorder:
             ops, feeds, results = [forward, *backward], more, both
             case["seeds"] = [seed or "" for seed in seeds]
         net = base64.b64encode(caffe2_pb2.NetDef(op=ops).SerializeToString()).decode()
-        tensors = {"feeds": {k: encode(v) for k, v in feeds.items()}, "outputs": {k: encode(v) for k, v in results.items()}}
+        tensors = {
+            "feeds": {k: encode(v) for k, v in feeds.items()},
+            "outputs": {k: encode(v) for k, v in results.items()},
+        }
         self.cases.append(case | {"net": net} | tensors)
 
     @staticmethod
@@ -113,15 +130,30 @@ def windows(r: Recorder) -> None:
         for n in (1, 2, 3):
             kernel, groups, (inputs, outputs) = sizes(n, 1, 3 if n < 3 else 2), between(1, 2), sizes(2, 1, 2)
             spatial = sizes(n, 3, 6 if n < 3 else 4)
-            x, w = f(*image(order, between(1, 2), groups * inputs, spatial)), f(*image(order, groups * outputs, inputs, kernel))
-            r.op("Conv", x, w, *pick([[], [f(groups * outputs)]]), order=order, group=groups, **window(n, kernel, False))
+            x, w = (
+                f(*image(order, between(1, 2), groups * inputs, spatial)),
+                f(*image(order, groups * outputs, inputs, kernel)),
+            )
+            r.op(
+                "Conv", x, w, *pick([[], [f(groups * outputs)]]), order=order, group=groups, **window(n, kernel, False)
+            )
             shape = image(order, 1, 2, spatial)
             r.op("MaxPool", ties(*shape), order=order, **window(n, kernel, True))
             r.op("AveragePool", f(*shape), order=order, count_include_pad=between(0, 1), **window(n, kernel, True))
         r.op(pick(["MaxPool", "AveragePool"]), ties(*sizes(between(3, 5))), order=order, global_pooling=1)
         kernel, strides, groups = sizes(2), sizes(2), between(1, 2)
-        r.op("ConvTranspose", f(*image(order, 2, 2 * groups, sizes(2, 2, 3))), f(*image(order, 2 * groups, 2, kernel)), f(2 * groups),
-             order=order, group=groups, kernels=kernel, strides=strides, pads=sizes(4, 0, 1), adjs=[between(0, s - 1) for s in strides])
+        r.op(
+            "ConvTranspose",
+            f(*image(order, 2, 2 * groups, sizes(2, 2, 3))),
+            f(*image(order, 2 * groups, 2, kernel)),
+            f(2 * groups),
+            order=order,
+            group=groups,
+            kernels=kernel,
+            strides=strides,
+            pads=sizes(4, 0, 1),
+            adjs=[between(0, s - 1) for s in strides],
+        )
 
 
 def images(r: Recorder) -> None:
@@ -148,7 +180,8 @@ def images(r: Recorder) -> None:
 
 def elementwise(r: Recorder) -> None:
     shape = sizes(between(1, 3), 2, 3)
-    for kind in "Abs Elu Exp LeakyRelu Negative Relu Sigmoid Sign Softplus Sqr Swish Tanh Copy Normalize".split():
+    kinds = "Abs Elu Exp LeakyRelu Negative Relu Sigmoid Sign Softplus Sqr Swish Tanh Copy Normalize"
+    for kind in kinds.split():
         r.op(kind, f(*shape))
     for kind in ("Log", "Logit", "Sqrt"):
         r.op(kind, positive(*shape))
@@ -225,7 +258,12 @@ def layers(r: Recorder) -> None:
     r.op("SoftmaxWithLoss", f(3, 4), below(4, 3), *weights, **loss)
     r.op("SoftmaxWithLoss", f(3, 2), np.array([[0.25, 0.75]] * 3, np.float32), *weights, label_prob=1, **loss)
     r.op("LabelCrossEntropy", positive(3, 4), below(4, 3))
-    r.op("SigmoidCrossEntropyWithLogits", 4 * f(2, 3), positive(2, 3), **pick([{}, {"log_D_trick": 1}, {"unjoined_lr_loss": 1}]))
+    r.op(
+        "SigmoidCrossEntropyWithLogits",
+        4 * f(2, 3),
+        positive(2, 3),
+        **pick([{}, {"log_D_trick": 1}, {"unjoined_lr_loss": 1}]),
+    )
     r.op("Accuracy", ties(6, 4), below(4, 6), top_k=between(1, 2))
     lengths = np.array([2, 0, 3], np.int32)
     for kind in ("Sum", "Mean"):
@@ -243,7 +281,9 @@ def optimizers(r: Recorder) -> None:
     r.op("MomentumSGDUpdate", f(3), f(3), f(1), f(3), over=[0, 1, 3], outputs=3, momentum=0.9, nesterov=between(0, 1))
     r.op("MomentumSGD", f(3), f(3), f(1), outputs=2, momentum=0.9)
     r.op("Adagrad", f(3), positive(3), f(3), f(1), outputs=between(2, 4), decay=0.9, weight_decay=decay)
-    r.op("SparseAdagrad", f(3, 2), positive(3, 2), below(3, 5), f(5, 2), f(1), over=[0, 1], outputs=2, weight_decay=decay)
+    r.op(
+        "SparseAdagrad", f(3, 2), positive(3, 2), below(3, 5), f(5, 2), f(1), over=[0, 1], outputs=2, weight_decay=decay
+    )
     r.op("Adam", f(3), f(3), positive(3), f(3), f(1), np.array([between(0, 9)]), outputs=between(3, 4))
     warm = {"start_warmup_multiplier": 0.2, "constant_warmup_num_iter": 5, "linear_warmup_num_iter": 8}
     policies: dict[str, dict[str, Any]] = {

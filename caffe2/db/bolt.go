@@ -38,7 +38,8 @@ type boltDB struct{ *bbolt.DB }
 func openBolt(folder *os.Root, name string, mode Mode) (DB, error) {
 	var d boltDB
 	err := guarded(func() (err error) {
-		d.DB, err = bbolt.Open(name, 0o666, &bbolt.Options{ReadOnly: mode == Read, Timeout: boltLockWait, OpenFile: folder.OpenFile})
+		d.DB, err = bbolt.Open(name, 0o666, &bbolt.Options{ReadOnly: mode == Read, Timeout: boltLockWait,
+			OpenFile: folder.OpenFile})
 		return err
 	})
 	return d, err

@@ -81,7 +81,10 @@ func (l List) Texts(name string) []string {
 
 // Without returns a list that lacks the named arguments.
 func (l List) Without(names ...string) List {
-	return slices.DeleteFunc(slices.Clone(l), func(a *caffe2pb.Argument) bool { return slices.Contains(names, a.GetName()) })
+	return slices.DeleteFunc(slices.Clone(l), func(a *caffe2pb.Argument) bool {
+		return slices.Contains(names,
+			a.GetName())
+	})
 }
 
 // Value is the set of Go types that an argument can be made from.

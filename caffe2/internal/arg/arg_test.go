@@ -19,8 +19,10 @@ func TestGetters(t *testing.T) {
 		"another kind":       {l.Int("x", 7), 7},
 		"false":              {l.Bool("off", true), false},
 		"an empty string":    {l.Text("s", "fallback"), ""},
-		"lists":              {[]any{l.Ints("ns"), l.Texts("ss"), l.Ints("absent")}, []any{[]int{3, 4}, []string{"a"}, []int(nil)}},
-		"without":            {[]bool{l.Without("n").Has("n"), l.Has("n", "x"), l.Has("n", "absent")}, []bool{false, true, false}},
+		"lists": {[]any{l.Ints("ns"), l.Texts("ss"), l.Ints("absent")},
+			[]any{[]int{3, 4}, []string{"a"}, []int(nil)}},
+		"without": {[]bool{l.Without("n").Has("n"), l.Has("n", "x"), l.Has("n", "absent")},
+			[]bool{false, true, false}},
 	} {
 		if diff := cmp.Diff(c.want, c.got); diff != "" {
 			t.Errorf("%s: %s", name, diff)

@@ -38,7 +38,8 @@ func Encode(name string, value any, size int, emit func(*caffe2pb.BlobProto) err
 		}
 		return nil
 	}
-	return status.Errorf(status.InvalidArgument, "blob %q holds a %T; only tensors and strings can be serialised", name, value)
+	return status.Errorf(status.InvalidArgument, "blob %q holds a %T; only tensors and strings can be serialised",
+		name, value)
 }
 
 func convert[From, To any](from []From, f func(From) To) []To {

@@ -26,7 +26,8 @@ func DType(number int) (tensor.DType, error) {
 		return tensor.Uint8, nil
 	}
 	if number < 0 || number >= len(dtypes) || dtypes[number] == tensor.Invalid {
-		return tensor.Invalid, status.Errorf(status.InvalidArgument, "data type %d is not one of Caffe2's tensor types", number)
+		return tensor.Invalid, status.Errorf(status.InvalidArgument, "data type %d is not one of Caffe2's tensor types",
+			number)
 	}
 	return dtypes[number], nil
 }

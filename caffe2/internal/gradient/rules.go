@@ -26,9 +26,9 @@ var rules = sync.OnceValue(func() map[string]rule {
 			all[opType] = r
 		}
 	}
-	add(func(*maker) {}, "StopGradient Iter LearningRate OneHot LengthsRangeFill Load ConstantFill UniformFill UniformIntFill "+
-		"GaussianFill XavierFill MSRAFill GivenTensorFill GivenTensorIntFill GivenTensorInt16Fill GivenTensorInt64Fill "+
-		"GivenTensorDoubleFill GivenTensorBoolFill GivenTensorStringFill")
+	add(func(*maker) {}, "StopGradient Iter LearningRate OneHot LengthsRangeFill Load ConstantFill UniformFill "+
+		"UniformIntFill GaussianFill XavierFill MSRAFill GivenTensorFill GivenTensorIntFill GivenTensorInt16Fill "+
+		"GivenTensorInt64Fill GivenTensorDoubleFill GivenTensorBoolFill GivenTensorStringFill")
 	add(layer, "Conv Conv1D Conv2D Conv3D ConvTranspose FC FCTransposed")
 	for _, row := range patterns {
 		add(pattern(row.gradient, row.inputs, row.outputs), row.types)
@@ -45,7 +45,8 @@ var patterns = [...]struct {
 }{
 	{"Relu Sigmoid Tanh Elu LeakyRelu Softplus Softmax Clip", "", "y0 g0", 1},
 	{"Abs Logit Normalize AveragedLoss SumElements LabelCrossEntropy BatchGather Slice", "", "x0+ g0", 1},
-	{"Swish LRN MaxPool MaxPool1D MaxPool2D MaxPool3D AveragePool AveragePool1D AveragePool2D AveragePool3D", "", "x0 y0 g0", 1},
+	{"Swish LRN MaxPool MaxPool1D MaxPool2D MaxPool3D AveragePool AveragePool1D AveragePool2D AveragePool3D", "",
+		"x0 y0 g0", 1},
 	{"Add Sub Mul", "", "g0 x0+", 0},
 	{"Div", "", "g0 x0+ y0", 0},
 	{"DotProduct SquaredL2Distance", "", "x0+ g0", 0},
@@ -232,7 +233,8 @@ func (m *maker) productGradients(emit func(input int, left, right factor)) {
 func matMul(m *maker) {
 	m.productGradients(func(input int, a, b factor) {
 		m.emit("MatMul", list(a.blob, b.blob, m.in(input)), list(m.dx(input)),
-			arg.New("trans_a", a.transposed), arg.New("trans_b", b.transposed), arg.New("axis_a", a.axis), arg.New("axis_b", b.axis))
+			arg.New("trans_a", a.transposed), arg.New("trans_b", b.transposed), arg.New("axis_a", a.axis),
+			arg.New("axis_b", b.axis))
 	})
 }
 
@@ -241,7 +243,8 @@ func batchMatMul(m *maker) {
 		m.fail("it is not defined with broadcasting")
 	}
 	m.productGradients(func(input int, a, b factor) {
-		m.emit("BatchMatMul", list(a.blob, b.blob), list(m.dx(input)), arg.New("trans_a", a.transposed), arg.New("trans_b", b.transposed))
+		m.emit("BatchMatMul", list(a.blob, b.blob), list(m.dx(input)), arg.New("trans_a", a.transposed),
+			arg.New("trans_b", b.transposed))
 	})
 }
 
@@ -300,7 +303,8 @@ func softmaxWithLoss(m *maker) {
 
 func sparseLengths(reduction string) rule {
 	return func(m *maker) {
-		m.inherit("SparseLengthsIndicesInGradient"+reduction+"Gradient", list(m.dy(0), m.in(2), m.in(1)), list(m.values(0, m.in(1))))
+		m.inherit("SparseLengthsIndicesInGradient"+reduction+"Gradient", list(m.dy(0), m.in(2), m.in(1)),
+			list(m.values(0, m.in(1))))
 	}
 }
 

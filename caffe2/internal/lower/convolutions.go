@@ -123,7 +123,8 @@ func convGradient(c *call) {
 // transposed returns the convolution whose adjoint ConvTranspose is, and the padding to apply to the adjoint's result.
 func (c *call) transposed(x, weights edge) (v convolution, before, after []int) {
 	c.requireRank(x, "the input", 4, 4)
-	c.require(dim(x, -1) == dim(weights, 0), "the input has %d channels, but the filter takes %d", dim(x, -1), dim(weights, 0))
+	c.require(dim(x, -1) == dim(weights, 0), "the input has %d channels, but the filter takes %d", dim(x, -1),
+		dim(weights, 0))
 	ones := []int{1, 1}
 	w := &window{
 		kernel: c.perAxis("kernel", spatial(weights), 1), stride: c.perAxis("stride", ones, 1), dilation: ones,

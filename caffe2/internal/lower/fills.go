@@ -112,7 +112,8 @@ func uniformFill(c *call) {
 // uniformIntFill includes both bounds.
 func uniformIntFill(c *call) {
 	lo, hi := c.fillRange(tensor.Int64)
-	c.set(c.cast(c.node("StatelessRandomUniformInt", nil, c.ints(c.fillShape()...), c.seed(), lo, c.plus(hi, 1)), tensor.Int32))
+	c.set(c.cast(c.node("StatelessRandomUniformInt", nil, c.ints(c.fillShape()...), c.seed(), lo, c.plus(hi, 1)),
+		tensor.Int32))
 }
 
 func gaussianFill(c *call) {

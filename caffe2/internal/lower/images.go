@@ -53,7 +53,8 @@ const padImageArgs = "mode value order pad pads pad_t pad_l pad_b pad_r"
 // padImage pads with a constant, a reflection or the edge. Negative padding crops.
 func padImage(c *call) {
 	x, mode := c.in(0), c.Text("mode", "constant")
-	c.require(mode == "constant" || mode == "reflect" || mode == "edge", "mode must be constant, reflect or edge, but is %q", mode)
+	c.require(mode == "constant" || mode == "reflect" || mode == "edge",
+		"mode must be constant, reflect or edge, but is %q", mode)
 	first := c.heightAxis(x)
 	head, tail := c.padding(2, -maxExtent)
 	if mode == "constant" {

@@ -108,7 +108,8 @@ func newSparseAdagradKernel(n *kernel.Node) (kernel.Func, error) {
 		}
 		for i, row := range indices {
 			if row < 0 || row >= int64(rows) || len(grad) < width {
-				return status.Errorf(status.InvalidArgument, "index %d is %d, which has no gradient or is not in [0, %d)", i, row, rows)
+				return status.Errorf(status.InvalidArgument, "index %d is %d, which has no gradient or is not in [0, %d)", i,
+					row, rows)
 			}
 			w, h := state[0][int(row)*width:], state[1][int(row)*width:]
 			for k, g := range grad[:width] {

@@ -27,7 +27,8 @@ func (c *call) toFirst(x edge) edge {
 // isNHWC reads the argument "order".
 func (c *call) isNHWC() bool {
 	order := c.Text("order", "NCHW")
-	c.require(slices.Contains([]string{"NCHW", "NHWC", "nchw", "nhwc"}, order), "order must be NCHW or NHWC, but is %q", order)
+	c.require(slices.Contains([]string{"NCHW", "NHWC", "nchw", "nhwc"}, order),
+		"order must be NCHW or NHWC, but is %q", order)
 	return order == "NHWC" || order == "nhwc"
 }
 

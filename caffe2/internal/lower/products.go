@@ -58,7 +58,8 @@ func fullyConnectedGradient(transposed bool) rule {
 
 // matMul gives its result the shape of a third input, if there is one.
 func matMul(c *call) {
-	y := c.matMul(c.matrixAt(c.in(0), "axis_a"), c.matrixAt(c.in(1), "axis_b"), c.Bool("trans_a", false), c.Bool("trans_b", false))
+	y := c.matMul(c.matrixAt(c.in(0), "axis_a"), c.matrixAt(c.in(1), "axis_b"), c.Bool("trans_a", false),
+		c.Bool("trans_b", false))
 	if c.numIn() == 3 {
 		y = c.reshape(y, dims(c.in(2))...)
 	}
@@ -77,7 +78,8 @@ func batchMatMul(c *call) {
 	if columnB {
 		b = c.reshape(b, size(b), 1)
 	}
-	y := c.node("BatchMatMulV2", attrs{"adj_x": c.Bool("trans_a", false) && !rowA, "adj_y": c.Bool("trans_b", false) && !columnB}, a, b)
+	y := c.node("BatchMatMulV2", attrs{"adj_x": c.Bool("trans_a", false) && !rowA,
+		"adj_y": c.Bool("trans_b", false) && !columnB}, a, b)
 	switch last := rank(y) - 1; {
 	case columnB:
 		y = c.reshape(y, dims(y)[:last]...)

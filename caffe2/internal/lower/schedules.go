@@ -91,7 +91,8 @@ func (p policy) read() (schedule, error) {
 		return until(p.get("n1", 0), constant(p.get("m1", 0.5)), later), nil
 	case "hill":
 		floor := p.get("end_multiplier", 0)
-		return until(n, warmUp(p.get("start_multiplier", 0), n), func(i float64) float64 { return max(floor, inverse(i-n)) }), nil
+		return until(n, warmUp(p.get("start_multiplier", 0), n),
+			func(i float64) float64 { return max(floor, inverse(i-n)) }), nil
 	default:
 		return p.readPhased(name)
 	}
@@ -122,7 +123,8 @@ func (p policy) readPhased(name string) (schedule, error) {
 	case "constantThenLinearWarmup":
 		return afterWarmUp(constant(1)), nil
 	case "compositeCyclical":
-		return afterWarmUp(p.cyclical(p.get("cyclical_max_lr", 0.05), p.get("cyclical_step_size", 1e6), p.get("cyclical_decay", 1))), nil
+		return afterWarmUp(p.cyclical(p.get("cyclical_max_lr", 0.05), p.get("cyclical_step_size", 1e6),
+			p.get("cyclical_decay", 1))), nil
 	case "compositeCosine":
 		return afterWarmUp(p.cosine("cosine_")), nil
 	}

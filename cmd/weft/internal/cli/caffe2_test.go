@@ -26,9 +26,11 @@ func TestRunCaffe2Net(t *testing.T) {
 		want     map[string][]float64
 	}{
 		{text, nil, map[string][]float64{"y": {0, 6}}},
-		{string(binary), []string{"--fetch", "product", "--fetch", "x"}, map[string][]float64{"product": {-3, 6}, "x": {-1, 2}}},
+		{string(binary), []string{"--fetch", "product", "--fetch", "x"},
+			map[string][]float64{"product": {-3, 6}, "x": {-1, 2}}},
 	} {
-		args := append([]string{"run", scratchFile(t, "model.pb", c.contents), "--init", init, "--feed", "x=[-1,2]", "--json"}, c.flags...)
+		args := append([]string{"run", scratchFile(t, "model.pb", c.contents), "--init", init, "--feed", "x=[-1,2]",
+			"--json"}, c.flags...)
 		if diff := cmp.Diff(c.want, parsed[map[string][]float64](t, succeed(t, args...))); diff != "" {
 			t.Errorf("%q: %s", c.flags, diff)
 		}

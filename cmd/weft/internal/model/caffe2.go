@@ -99,5 +99,6 @@ func netLoader(s *source, m *caffe2.Model) Loader {
 		code += fmt.Sprintf("%q: {Spec: tensor.Spec{DType: %d, Shape: tensor.ShapeOf(%#v...)}},\n",
 			p.Name, p.Tensor.DType(), p.Tensor.Shape().Dims())
 	}
-	return Loader{Packages: []string{"caffe2", "files", "tensor"}, Code: code + "})\ncheck(err)\ng := imported.Graph", Graph: true}
+	return Loader{Packages: []string{"caffe2", "files", "tensor"},
+		Code: code + "})\ncheck(err)\ng := imported.Graph", Graph: true}
 }
