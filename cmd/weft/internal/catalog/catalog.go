@@ -88,7 +88,9 @@ func runnable(attr *tfpb.OpDef_AttrDef, kernels []*tfpb.KernelDef) []tfpb.DataTy
 	declared := attr.GetAllowedValues().GetList().GetType()
 	var dtypes []tfpb.DataType
 	for _, k := range kernels {
-		i := slices.IndexFunc(k.GetConstraint(), func(c *tfpb.KernelDef_AttrConstraint) bool { return c.GetName() == attr.GetName() })
+		i := slices.IndexFunc(k.GetConstraint(), func(c *tfpb.KernelDef_AttrConstraint) bool {
+			return c.GetName() == attr.GetName()
+		})
 		if i < 0 {
 			return declared
 		}

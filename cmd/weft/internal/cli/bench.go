@@ -200,7 +200,8 @@ func (r *benchReport) page(top uint) *page {
 			if c.FLOPs > 0 {
 				rate = strconv.FormatFloat(c.GFLOPS(), 'f', 1, 64)
 			}
-			p.row(brief(c.Time), fmt.Sprintf("%.1f%%", 100*c.Share), humanize.FtoaWithDigits(c.Calls, 1), rate, c.Op, c.Output, c.Name)
+			share, calls := fmt.Sprintf("%.1f%%", 100*c.Share), humanize.FtoaWithDigits(c.Calls, 1)
+			p.row(brief(c.Time), share, calls, rate, c.Op, c.Output, c.Name)
 		}
 	}
 	table("Costliest ops", r.Ops)

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/weft/weft/cmd/weft/internal/npy"
@@ -71,13 +72,15 @@ func scratchFile(t *testing.T, name, contents string) string {
 }
 
 func TestOutput(t *testing.T) {
+	net := scratchFile(t, "net.pbtxt", `op { type: "Relu" input: "data" output: "y" } external_output: "y"`)
 	unknown := scratchFile(t, "custom.pbtxt", `node { name: "a" op: "Mine" } node { name: "b" op: "Yours\033[2J" }`)
 	for _, c := range []struct {
 		args []string
 		says string
 	}{
 		{[]string{"run", exampleModel, "-f", points, "--fetch", "quadrant"}, "quadrant: int64[2] [1 3]\n"},
-		{[]string{"run", exampleModel + "/saved_model.pb", "-s", "serve", "-f", points, "--json"}, `{"quadrant":[1,3],"scores":[[0.99`},
+		{[]string{"run", exampleModel + "/saved_model.pb", "-s", "serve", "-f", points, "--json"},
+			`{"quadrant":[1,3],"scores":[[0.99`},
 		{[]string{"run", trainingGraph, "-f", "x=[1,10]", "--json"}, `{"y":[[33]]}`},
 		{[]string{"run", trainingGraph, "-f", "x:0=[1,10]", "-f", "offset=NaN", "--json"}, `{"y":[["NaN"]]}`},
 		{[]string{"run", trainingGraph, "-f", "product=[5]", "--fetch", "y:0", "--json"}, `{"y:0":[[6]]}`},
@@ -87,6 +90,8 @@ func TestOutput(t *testing.T) {
 		{[]string{"inspect", exampleModel}, "Signature serving_default: can run\n  input   point     float32[?,2]\n"},
 		{[]string{"inspect", trainingGraph, "--fetch", "on_tpu"}, "no kernel: TopKUnique"},
 		{[]string{"inspect", unknown}, `unknown ops: Mine, Yours\x1b[2J`},
+		{[]string{"inspect", net}, "cannot run\n  input   data\n  output  y\n"},
+		{[]string{"inspect", net, "-f", "data=zeros[2]"}, "output  y     float32[2]"},
 		{[]string{"bench", exampleModel, "-n", "3"}, "3 runs, 1 at a time"},
 		{[]string{"view", trainingGraph, "--dot"}, `[label="product\nMatMul\n/gpu:0"]`},
 		{[]string{"view", exampleModel, "--timings", "-o", "-"}, `"time":`},
@@ -126,11 +131,14 @@ func TestFailures(t *testing.T) {
 		{[]string{"run", exampleModel, "-s", "other"}, exitFailure, `has ["serve" "serving_default"]`},
 		{[]string{"run", exampleModel, "--random", "-o", out + ".npy"}, exitFailure, "holds one array"},
 		{[]string{"run", trainingGraph, "--fetch", "prodcut"}, exitFailure, `"product"`},
+		{[]string{"run", exampleModel, "--random", "-o", out + ".csv"}, exitFailure, ".npz, .npy or .json"},
+		{[]string{"run", trainingGraph, "--init", trainingGraph}, exitFailure, "--init is for"},
 		{[]string{"bench", exampleModel, "-c", "0"}, exitFailure, "--concurrency"},
 		{[]string{"convert", exampleModel, out + ".h5"}, exitFailure, "--to"},
 		{[]string{"convert", exampleModel, out + ".pb", "--passes", "magic"}, exitFailure, `no pass "magic"`},
 		{[]string{"convert", exampleModel, out, "--optimize"}, exitFailure, "--freeze"},
-		{[]string{"convert", scratchFile(t, "a.pb", "\n\x06\n\x01a\x12\x01b\xf8\x01\x01"), out + ".pbtxt"}, exitFailure, "text would lose"},
+		{[]string{"convert", scratchFile(t, "a.pb", "\n\x06\n\x01a\x12\x01b\xf8\x01\x01"), out + ".pbtxt"},
+			exitFailure, "text would lose"},
 		{[]string{"diff", trainingGraph, "nowhere"}, exitUsage, "nowhere"},
 		{[]string{"ops", "MatMlu"}, exitFailure, `"MatMul"`},
 	} {
@@ -172,7 +180,10 @@ func TestInspectGuesses(t *testing.T) {
 		},
 		Outputs: []summary.Port{{Name: "y", Tensor: "y:0", DType: "float32", Shape: []int{-1, 1}}},
 	}}
-	if diff := cmp.Diff(want, got.Signatures) + cmp.Diff(summary.Parameters{Tensors: 1, Values: 2, Bytes: 8}, got.Parameters); diff != "" {
+	if diff := cmp.Diff(want, got.Signatures, cmpopts.IgnoreUnexported(summary.Port{})); diff != "" {
+		t.Error(diff)
+	}
+	if diff := cmp.Diff(summary.Parameters{Tensors: 1, Values: 2, Bytes: 8}, got.Parameters); diff != "" {
 		t.Error(diff)
 	}
 }
@@ -192,8 +203,9 @@ func TestInspectWritesProgramsThatRun(t *testing.T) {
 
 func TestBench(t *testing.T) {
 	trace := filepath.Join(t.TempDir(), "trace.json")
-	r := parsed[benchReport](t, succeed(t, "bench", trainingGraph, "-f", "x=random[8,2]", "-n", "20", "-c", "2", "--trace", trace, "--json"))
-	if l := r.Latency; r.Runs != 20 || r.FLOPs != 2*8*2 || l.Min > l.P50 || l.P50 > l.P99 || l.P99 > l.Max || r.Memory.State != 8 {
+	text := succeed(t, "bench", trainingGraph, "-f", "x=random[8,2]", "-n", "20", "-c", "2", "--trace", trace, "--json")
+	r := parsed[benchReport](t, text)
+	if l := r.Latency; r.Runs != 20 || r.FLOPs != 2*8*2 || r.Memory.State != 8 || l.Min > l.P50 || l.P50 > l.Max {
 		t.Errorf("got %+v, %+v", r, r.Measurement)
 	}
 	events := parsed[struct{ TraceEvents []struct{ Name, Ph string } }](t, contentsOf(t, trace)).TraceEvents

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"strings"
@@ -57,6 +58,9 @@ func summarize(cmd *cobra.Command, flags *modelFlags, path string) (*summary.Sum
 		defer m.Close()
 		return summary.Of(cmd.Context(), m, flags.Request)
 	}
+	if unfed, ok := errors.AsType[*model.UnfedError](err); ok {
+		return summary.OfUnfed(path, unfed), nil
+	}
 	if flags.Path != "" && len(flags.Setup) == 0 {
 		if def, format, _ := model.ReadGraphDef(cmd.Context(), flags.Request); def != nil && format == model.GraphDefFormat {
 			return summary.OfBroken(path, def, err), nil
@@ -76,8 +80,10 @@ func summaryPage(s *summary.Summary) *page {
 		p.row("tags", strings.Join(s.Tags, ","))
 	}
 	p.row("graph", count(s.Operations, "operation")+", "+count(s.Functions, "function"))
-	p.row("parameters", fmt.Sprintf("%s in %s (%s)", humanize.Comma(int64(s.Parameters.Values)),
-		count(s.Parameters.Tensors, "tensor"), humanize.IBytes(uint64(s.Parameters.Bytes))))
+	if s.Parameters.Tensors > 0 {
+		p.row("parameters", fmt.Sprintf("%s in %s (%s)", humanize.Comma(int64(s.Parameters.Values)),
+			count(s.Parameters.Tensors, "tensor"), humanize.IBytes(uint64(s.Parameters.Bytes))))
+	}
 	for _, signature := range s.Signatures {
 		title, verdict := "Signature "+signature.Key, "can run"
 		if s.Guessed {
@@ -88,14 +94,10 @@ func summaryPage(s *summary.Summary) *page {
 		}
 		p.line("\n%s: %s", title, verdict)
 		for _, port := range signature.Inputs {
-			spec := port.Spec.String()
-			if port.Optional {
-				spec += " (optional)"
-			}
-			p.row("input", port.Name, spec)
+			p.row("input", port.Name, port.Type())
 		}
 		for _, port := range signature.Outputs {
-			p.row("output", port.Name, port.Spec.String())
+			p.row("output", port.Name, port.Type())
 		}
 		for _, target := range signature.Targets {
 			p.row("target", target)

@@ -12,7 +12,6 @@ import (
 	"github.com/weft/weft/session"
 )
 
-// commands lists the commands in the order in which help shows them.
 func commands() []*cobra.Command {
 	return []*cobra.Command{
 		newInspect(),

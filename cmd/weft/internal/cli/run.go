@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"io"
 
@@ -32,6 +33,10 @@ A feed is converted to the dtype of its input, and is one of:
   weft run model.onnx --random --json`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			write, err := resultWriter(out, asJSON)
+			if err != nil {
+				return err
+			}
 			m, err := flags.open(cmd, args[0])
 			if err != nil {
 				return err
@@ -49,25 +54,33 @@ A feed is converted to the dtype of its input, and is one of:
 			for i, value := range values {
 				results[i] = npy.Array{Name: c.signature.Outputs[i].Name, Value: value}
 			}
-			write := printResults
-			switch ext := extension(out); {
-			case asJSON || ext == ".json":
-				write = writeResultsJSON
-			case ext == ".npy":
-				write = writeOneArray
-			case cmd.Flags().Changed("out"):
-				write = npy.EncodeArchive
-			}
-			return writeFile(cmd, out, func(w io.Writer) error { return write(w, results) })
+			return writeFile(cmd, cmp.Or(out, "-"), func(w io.Writer) error { return write(w, results) })
 		},
 	}
 	flags.addLoading(cmd)
 	flags.addSelection(cmd)
 	flags.addRunning(cmd)
 	cmd.Flags().BoolVar(&flags.random, "random", false, "give random values to the inputs that are not fed")
-	cmd.Flags().StringVarP(&out, "out", "o", "-", "save the outputs in a .npz, .npy or .json `FILE`")
+	cmd.Flags().StringVarP(&out, "out", "o", "", "save the outputs in a .npz, .npy or .json `FILE`")
 	cmd.Flags().BoolVar(&asJSON, "json", false, "print every element, as a JSON object with a key for each output")
 	return cmd
+}
+
+// resultWriter chooses the format of results from the name of their file, which is empty if they are to be printed.
+func resultWriter(out string, asJSON bool) (func(io.Writer, []npy.Array) error, error) {
+	switch ext := extension(out); {
+	case ext == ".json" || asJSON && ext != ".npz" && ext != ".npy":
+		return writeResultsJSON, nil
+	case out == "":
+		return printResults, nil
+	case asJSON:
+		return nil, invalid("--json contradicts the name %s", out)
+	case ext == ".npy":
+		return writeOneArray, nil
+	case ext == ".npz" || ext == "":
+		return npy.EncodeArchive, nil
+	}
+	return nil, invalid("--out writes .npz, .npy or .json, not %s", extension(out))
 }
 
 func printResults(w io.Writer, results []npy.Array) error {

@@ -41,7 +41,9 @@ inlined, then the whole graph and the functions that it calls. DOT has only the 
 				return err
 			}
 			defer m.Close()
-			graphs, err := spinning(cmd, "drawing", func() ([]*view.Graph, error) { return drawings(cmd.Context(), m, flags.Request) })
+			graphs, err := spinning(cmd, "drawing", func() ([]*view.Graph, error) {
+				return drawings(cmd.Context(), m, flags.Request)
+			})
 			if err == nil && timings {
 				err = addTimings(cmd, &flags, m, graphs)
 			}

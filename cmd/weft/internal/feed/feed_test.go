@@ -60,6 +60,7 @@ func fit(t *testing.T, arg, file string, to tensor.Spec) (value *tensor.Dense, n
 
 func TestValues(t *testing.T) {
 	matrix, pairs := of([]float32{1, 2.5, 3, 4}, 2, 2), spec(tensor.Float32, -1, 2)
+	const header = "line 1 is taken for a header, and the columns in the file's order"
 	other := npy.Array{Name: "y", Value: tensor.Scalar(true)}
 	for _, c := range []struct {
 		arg, file string
@@ -69,7 +70,8 @@ func TestValues(t *testing.T) {
 	}{
 		{"x=a b.NPY", npyOf(matrix), pairs, matrix, ""},
 		{"x=wide.npy", npyOf(of([]float64{1, 2.5, 3, 4}, 2, 2)), pairs, matrix, "converted from float64 to float32"},
-		{"x=ints.npy", npyOf(tensor.Vector[int64](-3)), spec(tensor.Int8, 1), tensor.Vector[int8](-3), "converted from int64 to int8"},
+		{"x=ints.npy", npyOf(tensor.Vector[int64](-3)), spec(tensor.Int8, 1), tensor.Vector[int8](-3),
+			"converted from int64 to int8"},
 		{"x=only.npz", npzOf(npy.Array{Name: "arr_0", Value: matrix}), pairs, matrix, ""},
 		{"x=two.npz", npzOf(other, npy.Array{Name: "x", Value: matrix}), pairs, matrix, ""},
 		{"lr=1.npz", npzOf(other, npy.Array{Name: "x", Value: matrix}), pairs, matrix, ""},
@@ -94,8 +96,11 @@ func TestValues(t *testing.T) {
 
 		{"x=crlf.CSV", "1, 2.5\r\n\r\n3,4\r\n,\r\n", pairs, matrix, ""},
 		{"x=utf16.csv", "\xff\xfe1\x00\t\x002\x00", pairs, of([]float32{1, 2}, 1, 2), ""},
-		{"x=header.csv", "a;b;\n1;2.5;\n3;4;\n", pairs, matrix, "line 1 is taken for a header"},
-		{"x=pandas.csv", ",a,b\n0,1,2.5\n1,3,4\n", pairs, matrix, "line 1 is taken for a header"},
+		{"x=header.csv", "a;b;\n1;2.5;\n3;4;\n", pairs, matrix, header},
+		{"x=pandas.csv", ",a,b\n0,1,2.5\n1,3,4\n", pairs, matrix, header},
+		{"x=unnamed.csv", ",0,1\n0,1,2.5\n1,3,4\n", pairs, matrix, header},
+		{"x=ambiguous.csv", "0,1\n3,4\n", pairs, of([]float32{0, 1, 3, 4}, 2, 2),
+			"line 1 is taken for data; if it is a header from pandas, save with header=False"},
 		{"x=flat.csv", "1,2.5,3,4", spec(tensor.Float32, -1, 2, 2), of([]float32{1, 2.5, 3, 4}, 1, 2, 2), ""},
 		{"x=savetxt.csv", "1.0e+00\n2.0e+00\n", spec(tensor.Int64, -1, 1), of([]int64{1, 2}, 2, 1), ""},
 		{"x=column.csv", "1\n2\n", pairs, tensor.Vector[float32](1, 2), ""},
@@ -141,7 +146,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"x=" + strings.Repeat("[", 300) + strings.Repeat("]", 300), "", floats, "nested"},
 		{"x=a.json", "[1,\n2,]", floats, "line 2"},
 		{"a.json", `[{"x":1},{"y":1}]`, floats, "1 of the 2 records"},
-		{"x=a.csv", "1;2\n3;4,5\n", floats, `line 2, column 2: "4,5" is not a value of type float32; write numbers with a decimal point`},
+		{"x=a.csv", "1;2\n3;4,5\n", floats,
+			`line 2, column 2: "4,5" is not a value of type float32; write numbers with a decimal point`},
 		{"x=a.csv", "1,5;2,5\n3;4\n", floats, "line 1, column 1"},
 		{"x=a.csv", "1,2\n3,\n", floats, "line 2, column 2"},
 		{"x=a.csv", "Title\n1,2\n", floats, "line 2 has 2 cells, but line 1 has 1"},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/weft/weft/tensor"
@@ -129,8 +130,21 @@ func readTable(data []byte, name string) (Value, error) {
 	return t, nil
 }
 
+// countsColumns reports whether cells are 0, 1, 2 and so on, which is how pandas names columns by default.
+func countsColumns(cells []string) bool {
+	for i, cell := range cells {
+		if cell != strconv.Itoa(i) {
+			return false
+		}
+	}
+	return len(cells) > 1
+}
+
 // hasHeader reports whether the first row is names above numbers: each cell is empty or begins with no digit or sign.
 func (t *table) hasHeader() bool {
+	if !isFilled(t.rows[0][0]) && countsColumns(t.rows[0][1:]) {
+		return true
+	}
 	return len(t.rows) > 1 && !slices.ContainsFunc(t.rows[0], func(cell string) bool {
 		cell = strings.ToLower(strings.TrimSpace(cell))
 		return isNumber(cell) || strings.IndexAny(cell, "0123456789+-−.(") == 0 || cell == "true" || cell == "false"
@@ -155,7 +169,9 @@ func (t *table) Fit(ctx context.Context, to Input) (*tensor.Dense, error) {
 		return t.cells(0, 0, len(t.rows[0])).Fit(ctx, to)
 	}
 	if t.hasHeader() {
-		to.Notice(fmt.Sprintf("line %d is taken for a header", t.lines[0]))
+		to.Notice(fmt.Sprintf("line %d is taken for a header, and the columns in the file's order", t.lines[0]))
+	} else if countsColumns(t.rows[0]) {
+		to.Notice(fmt.Sprintf("line %d is taken for data; if it is a header from pandas, save with header=False", t.lines[0]))
 	}
 	return t.numbers().Fit(ctx, to)
 }

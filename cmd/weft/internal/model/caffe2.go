@@ -15,6 +15,8 @@ import (
 	"github.com/weft/weft/status"
 )
 
+const netDefFormat = "Caffe2 net"
+
 // The numbers of NetDef.op and OperatorDef.type.
 const netOperatorField, operatorTypeField = 2, 4
 
@@ -66,7 +68,7 @@ func openNetDef(ctx context.Context, s *source) (*Model, error) {
 	imported, err := caffe2.Import(ctx, init, net, inputs,
 		caffe2.WithSession(s.Session...), caffe2.WithReadOnlyFolder(filepath.Dir(s.Init)))
 	if err != nil {
-		return nil, status.Wrapf(err, "%s", s.Path)
+		return nil, explainUnfed(s, init, net, status.Wrapf(err, "%s", s.Path))
 	}
 	m, err := fromGraph(ctx, s, imported.Graph, blobPorts(imported.Inputs), blobPorts(imported.Outputs))
 	if err != nil {
@@ -74,6 +76,51 @@ func openNetDef(ctx context.Context, s *source) (*Model, error) {
 	}
 	m.lookup, m.loader = imported.Tensor, netLoader(s, imported)
 	return m, nil
+}
+
+// An UnfedError reports a net that cannot become a graph until the shapes of its inputs are given. It has what is
+// known without them.
+type UnfedError struct {
+	Format          string
+	Inputs, Outputs []string
+	// Ops has the type of each of the net's operators.
+	Ops    []string
+	advice string
+	cause  error
+}
+
+func (e *UnfedError) Error() string { return e.cause.Error() + "\n" + e.advice }
+func (e *UnfedError) Unwrap() error { return e.cause }
+
+// explainUnfed adds to the error of an import the blobs that the net reads and that nothing gives a shape.
+func explainUnfed(s *source, init, net *caffe2pb.NetDef, err error) error {
+	e := &UnfedError{Format: netDefFormat, Outputs: net.GetExternalOutput(), cause: err}
+	known := map[string]bool{}
+	for name, spec := range s.Feeds {
+		known[name] = spec.Shape.IsKnown()
+	}
+	for _, operator := range slices.Concat(init.GetOp(), net.GetOp()) {
+		for _, name := range operator.GetInput() {
+			if !known[name] {
+				e.Inputs, known[name] = append(e.Inputs, name), true
+			}
+		}
+		for _, name := range operator.GetOutput() {
+			known[name] = true
+		}
+	}
+	if len(e.Inputs) == 0 {
+		return err
+	}
+	for _, operator := range net.GetOp() {
+		e.Ops = append(e.Ops, operator.GetType())
+	}
+	e.advice = fmt.Sprintf("a net declares no shapes, so give each input a value or sizes, as in --feed '%s=random[1,3,224,224]'",
+		e.Inputs[0])
+	if s.Init == "" {
+		e.advice += ", and its weights with --init"
+	}
+	return e
 }
 
 func blobPorts(blobs []caffe2.Port) []savedmodel.Port {
@@ -96,9 +143,9 @@ func netLoader(s *source, m *caffe2.Model) Loader {
 	}
 	code += "imported, err := caffe2.Import(ctx, " + init + ", net, map[string]caffe2.Input{\n"
 	for _, p := range m.Inputs {
-		code += fmt.Sprintf("%q: {Spec: tensor.Spec{DType: %d, Shape: tensor.ShapeOf(%#v...)}},\n",
+		code += fmt.Sprintf("\t%q: {Spec: tensor.Spec{DType: %d, Shape: tensor.ShapeOf(%#v...)}},\n",
 			p.Name, p.Tensor.DType(), p.Tensor.Shape().Dims())
 	}
-	return Loader{Packages: []string{"caffe2", "files", "tensor"},
-		Code: code + "})\ncheck(err)\ng := imported.Graph", Graph: true}
+	code += "})\ncheck(err)\ng := imported.Graph"
+	return Loader{Packages: []string{"caffe2", "files", "tensor"}, Code: code, Graph: true}
 }

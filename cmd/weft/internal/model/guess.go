@@ -41,7 +41,7 @@ func isUpkeep(op *graph.Operation) bool {
 		strings.Contains(kind, "Summary") || strings.Contains(kind, "Dataset") {
 		return true
 	}
-	if inputs := op.Node().InTypes; strings.HasPrefix(kind, "Scatter") && len(inputs) > 0 && (inputs[0].IsRef() || kind != op.Type()) {
+	if target := op.Input(0).DType(); strings.HasPrefix(kind, "Scatter") && (target.IsRef() || target == tensor.Resource) {
 		return true
 	}
 	scopes := strings.Split(op.Name(), "/")

@@ -3,7 +3,7 @@ package model
 
 import (
 	"context"
-	"io/fs"
+	"errors"
 	"os"
 	"path/filepath"
 	"strings"
@@ -89,7 +89,7 @@ func formats() []format {
 		{"SavedModel", isSavedModel, openSavedModel},
 		{"checkpoint", isCheckpoint, openCheckpoint},
 		{"ONNX", isONNX, openONNX},
-		{"Caffe2 net", isNetDef, openNetDef},
+		{netDefFormat, isNetDef, openNetDef},
 		{GraphDefFormat, func(*source) bool { return true }, openGraphDef},
 	}
 }
@@ -97,12 +97,10 @@ func formats() []format {
 func identify(r Request) (*source, format, error) {
 	s := &source{Request: r}
 	info, err := os.Stat(r.Path)
-	if err != nil {
-		if s.Path = checkpointOfPrefix(r.Path); s.Path == "" {
-			return nil, format{}, status.Errorf(status.CodeOf(err), "%s: %w", r.Path, err.(*fs.PathError).Err) //nolint:errorlint // Stat's only error.
-		}
-	} else {
+	if err == nil {
 		s.isDir = info.IsDir()
+	} else if s.Path = checkpointOfPrefix(r.Path); s.Path == "" {
+		return nil, format{}, status.Errorf(status.CodeOf(err), "%s: %w", r.Path, errors.Unwrap(err))
 	}
 	if !s.isDir {
 		if s.data, err = files.ReadFile(files.Host(), filepath.ToSlash(s.Path)); err != nil {
@@ -112,6 +110,9 @@ func identify(r Request) (*source, format, error) {
 	all := formats()
 	for !all[0].matches(s) {
 		all = all[1:]
+	}
+	if r.Init != "" && all[0].name != netDefFormat {
+		return nil, format{}, status.Errorf(status.InvalidArgument, "--init is for a %s, but %s is not one", netDefFormat, r.Path)
 	}
 	return s, all[0], nil
 }

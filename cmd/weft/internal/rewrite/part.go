@@ -136,7 +136,8 @@ func (p *Part) Import(ctx context.Context) (*graph.Graph, *savedmodel.Signature,
 	}
 	old := p.Signature
 	s := &savedmodel.Signature{
-		Key: savedmodel.DefaultSignature, Method: old.Method, Inputs: slices.Clone(old.Inputs), Outputs: slices.Clone(old.Outputs),
+		Key: savedmodel.DefaultSignature, Method: old.Method,
+		Inputs: slices.Clone(old.Inputs), Outputs: slices.Clone(old.Outputs),
 	}
 	for _, ports := range [][]savedmodel.Port{s.Inputs, s.Outputs} {
 		for i := range ports {

@@ -50,7 +50,18 @@ type Port struct {
 	Shape    []int  `json:"shape"`
 	Optional bool   `json:"optional,omitempty"`
 
-	Spec tensor.Spec `json:"-"`
+	spec tensor.Spec
+}
+
+// Type returns the dtype and shape for people, or "" if nothing is known of them.
+func (p Port) Type() string {
+	switch {
+	case p.DType == "":
+		return ""
+	case p.Optional:
+		return p.spec.String() + " (optional)"
+	}
+	return p.spec.String()
 }
 
 // Parameters counts the variables, and the floating-point and quantized constants that are not scalars.
@@ -133,11 +144,32 @@ func OfBroken(path string, def *tfpb.GraphDef, problem error) *Summary {
 	return s
 }
 
+// OfUnfed describes a net whose inputs have no shapes yet, in its own operators.
+func OfUnfed(path string, e *model.UnfedError) *Summary {
+	c := newCensus(nil)
+	for _, op := range e.Ops {
+		c.ops[op]++
+	}
+	ports := func(names []string) []Port {
+		list := make([]Port, len(names))
+		for i, name := range names {
+			list[i].Name = name
+		}
+		return list
+	}
+	s := &Summary{
+		Path: path, Format: e.Format, Guessed: true, Operations: len(e.Ops),
+		Signatures: []Signature{{Inputs: ports(e.Inputs), Outputs: ports(e.Outputs), Problem: e.Error()}},
+	}
+	_, s.Ops = c.result()
+	return s
+}
+
 func describe(ctx context.Context, m *model.Model, s *savedmodel.Signature) Signature {
 	ports := func(list []savedmodel.Port) []Port {
 		described := []Port{}
 		for _, p := range list {
-			port := Port{Name: p.Name, Tensor: p.Tensor.Name(), DType: p.DType.String(), Optional: p.Default != nil, Spec: p.Spec}
+			port := Port{Name: p.Name, Tensor: p.Tensor.Name(), DType: p.DType.String(), Optional: p.Default != nil, spec: p.Spec}
 			if p.Shape.Rank() >= 0 {
 				port.Shape = append([]int{}, p.Shape.Dims()...)
 			}

@@ -121,7 +121,8 @@ func Functions(ctx context.Context, library *graph.Library, callers []*Graph) ([
 				}
 				seen[name] = true
 				if body, err := funcdef.ToGraph(fn, nil, library); err == nil {
-					g := New(name, body.Graph.Operations(), &savedmodel.Signature{Inputs: ports(body.Inputs), Outputs: ports(body.Outputs)})
+					s := &savedmodel.Signature{Inputs: ports(body.Inputs), Outputs: ports(body.Outputs)}
+					g := New(name, body.Graph.Operations(), s)
 					g.Function, all, nodes = name, append(all, g), nodes+len(g.Nodes)
 				}
 			}

@@ -95,7 +95,9 @@ func render(t *testing.T, page string) string {
 
 func TestPageDrawsUnderItsPolicy(t *testing.T) {
 	document := render(t, pageOf(t, smallGraph()))
-	for _, want := range []string{`class="box op"`, `class="edge control"`, ">int32[2]</text>", "1.5 µs</text>", "&lt;/script&gt;&lt;b"} {
+	for _, want := range []string{
+		`class="box op"`, `class="edge control"`, ">int32[2]</text>", "1.5 µs</text>", "&lt;/script&gt;&lt;b",
+	} {
 		if !strings.Contains(document, want) {
 			t.Errorf("the document lacks %s", want)
 		}
@@ -144,7 +146,8 @@ func TestReadingALargeGraph(t *testing.T) {
 		t.Fatalf("the visit did not finish: %v", err)
 	}
 	want := map[string]any{
-		"folded": 71.0, "unfolded": 71.0, "refolded": 0.0, "found": "n4321", "neighbours": 2.0, "controlEdges": 0.0, "legend": "/cpu:1",
+		"folded": 71.0, "unfolded": 71.0, "refolded": 0.0, "found": "n4321", "neighbours": 2.0,
+		"controlEdges": 0.0, "legend": "/cpu:1",
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Error(diff)

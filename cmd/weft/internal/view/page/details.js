@@ -35,26 +35,61 @@ function showNode(panel, node, actions) {
     edges.filter((edge) => edge.control === control).map((edge) => nodeRow(actions, edge[end], edge.shape));
   section(panel, "Inputs", rows(node.sources, "from", false));
   section(panel, "Waits for", rows(node.sources, "from", true));
-  section(panel, "Outputs", (node.outputs ?? []).map((text) => ({ text })));
+  section(
+    panel,
+    "Outputs",
+    (node.outputs ?? []).map((text) => ({ text })),
+  );
   section(panel, "Read by", rows(node.readers, "to", false));
   section(panel, "Runs before", rows(node.readers, "to", true));
-  section(panel, "Calls", (node.calls ?? []).map((text) => ({ text, action: actions.opener(text) })));
-  section(panel, "Attributes", (node.attrs ?? []).map(([text, note]) => ({ text, note })));
+  section(
+    panel,
+    "Calls",
+    (node.calls ?? []).map((text) => ({ text, action: actions.opener(text) })),
+  );
+  section(
+    panel,
+    "Attributes",
+    (node.attrs ?? []).map(([text, note]) => ({ text, note })),
+  );
 }
 
 function showMatches(panel, matches, actions) {
   html(panel, "h2", matches.length === 1 ? "1 match" : `${matches.length} matches`);
-  section(panel, "Operations", matches.map((node) => nodeRow(actions, node, node.op)));
+  section(
+    panel,
+    "Operations",
+    matches.map((node) => nodeRow(actions, node, node.op)),
+  );
 }
 
 function showOverview(panel, nodes, legend, actions) {
   html(panel, "h2", `${nodes.length} operations`);
-  html(panel, "small", "Click a scope to fold or unfold it, and an operation for its details. Drag to move, scroll to zoom.");
-  section(panel, "Colours", legend.map((colour) => ({ text: colour.label, colour })));
+  html(
+    panel,
+    "small",
+    "Click a scope to fold or unfold it, and an operation for its details. Drag to move, scroll to zoom.",
+  );
+  section(
+    panel,
+    "Colours",
+    legend.map((colour) => ({ text: colour.label, colour })),
+  );
   for (const role of ["input", "output"]) {
     const ports = nodes.filter((node) => node.role === role);
-    section(panel, `${role}s`, ports.map((node) => ({ ...nodeRow(actions, node, node.outputs?.[0]), text: node.port || node.name })));
+    section(
+      panel,
+      `${role}s`,
+      ports.map((node) => ({ ...nodeRow(actions, node, node.outputs?.[0]), text: node.port || node.name })),
+    );
   }
-  const slowest = nodes.filter((node) => node.time > 0).sort((a, b) => b.time - a.time).slice(0, 10);
-  section(panel, "Slowest", slowest.map((node) => nodeRow(actions, node, formatTime(node.time))));
+  const slowest = nodes
+    .filter((node) => node.time > 0)
+    .sort((a, b) => b.time - a.time)
+    .slice(0, 10);
+  section(
+    panel,
+    "Slowest",
+    slowest.map((node) => nodeRow(actions, node, formatTime(node.time))),
+  );
 }

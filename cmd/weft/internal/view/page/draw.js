@@ -15,24 +15,33 @@ const grey = { hue: 220, strength: 0 };
 function kindPalette() {
   const kinds = [
     ["input or output", 145, (node) => node.role],
-    ["product or convolution", 215, (node) => /MatMul|Conv\dD|DepthwiseConv|Einsum|LSTM|GRU/.test(node.op)],
+    ["product or convolution", 215, isProduct],
     ["activation", 15, (node) => /^(.*Relu6?|Elu|Selu|Sigmoid|Tanh|.*Softmax|Softplus|Softsign|Erf)$/.test(node.op)],
     ["pooling or normalisation", 185, (node) => /Pool|Norm|^LRN|^Mean$/.test(node.op)],
-    ["call or control flow", 280, (node) => node.calls || /^(Ref)?(Switch|Merge|Enter|Exit|NextIteration|LoopCond)$/.test(node.op)],
+    [
+      "call or control flow",
+      280,
+      (node) => node.calls || /^(Ref)?(Switch|Merge|Enter|Exit|NextIteration|LoopCond)$/.test(node.op),
+    ],
     ["constant or state", 45, (node) => node.constant || /Variable|VarHandle|Assign|Apply|Table|Queue/.test(node.op)],
   ].map(([label, hue, matches]) => ({ label, hue, strength: 1, matches }));
-  return { legend: kinds, of: ({ node }) => (node && kinds.find((kind) => kind.matches(node))) ?? grey };
+  const of = ({ main, node = main }) => (node && kinds.find((kind) => kind.matches(node))) ?? grey;
+  return { legend: kinds, of };
 }
 
 function devicePalette(nodes) {
   const devices = [...new Set(nodes.map((node) => node.device).filter(Boolean))].sort();
   const colours = new Map(devices.map((label, i) => [label, { label, hue: (215 + 137 * i) % 360, strength: 1 }]));
-  return { legend: [...colours.values(), { ...grey, label: "none, or several" }], of: (box) => colours.get(box.device) ?? grey };
+  return {
+    legend: [...colours.values(), { ...grey, label: "none, or several" }],
+    of: (box) => colours.get(box.device) ?? grey,
+  };
 }
 
 function timePalette(boxes) {
   const most = boxes.reduce((time, box) => (box.open ? time : Math.max(time, box.time)), 1);
-  const of = ({ time }) => (time > 0 ? { hue: 50 - 50 * (time / most), strength: 0.25 + 0.75 * Math.sqrt(time / most) } : grey);
+  const of = ({ time }) =>
+    time > 0 ? { hue: 50 - 50 * (time / most), strength: 0.25 + 0.75 * Math.sqrt(time / most) } : grey;
   const legend = [most, most / 4].map((time) => ({ label: formatTime(time), ...of({ time }) }));
   return { legend: [...legend, { ...grey, label: "fused into another op, folded or not run" }], of };
 }
@@ -46,7 +55,9 @@ function paint(element, { hue, strength }) {
 function curve(points) {
   const at = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
   const between = (a, b) => at({ x: (a.x + b.x) / 2, y: (a.y + b.y) / 2 });
-  const bends = points.slice(1, -1).map((point, i) => `L${between(points[i], point)}Q${at(point)} ${between(point, points[i + 2])}`);
+  const bends = points
+    .slice(1, -1)
+    .map((point, i) => `L${between(points[i], point)}Q${at(point)} ${between(point, points[i + 2])}`);
   return `M${at(points[0])}${bends.join("")}L${at(points.at(-1))}`;
 }
 
@@ -68,14 +79,27 @@ function drawScope(parent, scope, palette) {
 function drawBox(parent, box, palette) {
   const { width, height } = box;
   const state = box.node ? "op" : box.open ? "open" : "folded";
-  const group = svg(parent, "g", { class: `box ${state}`, transform: `translate(${box.x} ${box.y})`, tabindex: 0, role: "button" });
+  const group = svg(parent, "g", {
+    class: `box ${state}`,
+    transform: `translate(${box.x} ${box.y})`,
+    tabindex: 0,
+    role: "button",
+  });
   boxOfElement.set(group, box);
   box.element = group;
   const rect = svg(group, "rect", { width, height, rx: box.node ? 5 : 10 });
   paint(rect, palette.of(box));
   svg(rect, "title", {}, box.path);
   // A short arrow stands for the edges that cross the border of the enclosing scope.
-  const stub = (y) => drawEdge(group, [{ x: 12, y }, { x: 12, y: y + 13 }], "stub");
+  const stub = (y) =>
+    drawEdge(
+      group,
+      [
+        { x: 12, y },
+        { x: 12, y: y + 13 },
+      ],
+      "stub",
+    );
   if (box.entered) stub(-13);
   if (box.left) stub(height);
   const [title, note] = caption(box);
@@ -101,6 +125,7 @@ function shownAs(box) {
 function drawNeighbours(parent, node) {
   for (const { from, to, control } of [...node.sources, ...node.readers]) {
     const ends = from.box && to.box ? [shownAs(from.box), shownAs(to.box)] : [];
-    if (ends[0] !== ends[1]) drawEdge(parent, directPoints(bounds(ends[0]), bounds(ends[1])), control ? "control" : "data");
+    if (ends[0] !== ends[1])
+      drawEdge(parent, directPoints(bounds(ends[0]), bounds(ends[1])), control ? "control" : "data");
   }
 }

@@ -19,7 +19,8 @@ function formatTime(ns) {
 function caption(box) {
   const time = box.time > 0 ? ` · ${formatTime(box.time)}` : "";
   const { node } = box;
-  if (!node) return [`${box.open ? "−" : "+"} ${shorten(box.label, 40)}`, `${box.count} ops${time}`];
+  const contents = box.main ? `${shorten(box.main.op, 32)} and ${box.count - 1} more` : `${box.count} ops`;
+  if (!node) return [`${box.open ? "−" : "+"} ${shorten(box.label, 40)}`, contents + time];
   if (node.role) return [shorten(node.port || box.label, 32), `${node.role} · ${shorten(node.op, 32)}${time}`];
   return [shorten(node.op, 32), shorten(box.label, 28) + time];
 }

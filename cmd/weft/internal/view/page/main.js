@@ -16,15 +16,24 @@ function fit(least = 0) {
   const { width, height } = state.root;
   const scale = Math.max(Math.min(canvas.clientWidth / width, canvas.clientHeight / height, 1.25), least);
   const start = state.root.children.reduce((top, box) => (top.y <= box.y ? top : box), { y: Infinity });
-  const middle = width * scale > canvas.clientWidth + 1 ? start.x + start.width / 2 : width / 2;
-  moveCamera({ scale, x: canvas.clientWidth / 2 - middle * scale, y: Math.max((canvas.clientHeight - height * scale) / 2, 0) });
+  const overflows = width * scale > canvas.clientWidth + 1 || height * scale > 2 * canvas.clientHeight;
+  const middle = overflows ? start.x + start.width / 2 : width / 2;
+  moveCamera({
+    scale,
+    x: canvas.clientWidth / 2 - middle * scale,
+    y: Math.max((canvas.clientHeight - height * scale) / 2, 0),
+  });
 }
 
 const readableScale = 0.75;
 
 function draw() {
   layOut(state.root, byID("shapes").checked);
-  const palettes = { kind: kindPalette, device: () => devicePalette(state.nodes), time: () => timePalette(visibleBoxes(state.root)) };
+  const palettes = {
+    kind: kindPalette,
+    device: () => devicePalette(state.nodes),
+    time: () => timePalette(visibleBoxes(state.root)),
+  };
   state.palette = palettes[byID("colour").value]();
   const drawing = document.createDocumentFragment();
   drawScope(drawing, state.root, state.palette);
@@ -34,15 +43,24 @@ function draw() {
 
 // rebuild makes the boxes anew, with the same scopes open as before.
 function rebuild() {
-  const wasOpen = state.root && new Set(visibleBoxes(state.root).filter((box) => box.open).map((box) => box.path));
+  const wasOpen =
+    state.root &&
+    new Set(
+      visibleBoxes(state.root)
+        .filter((box) => box.open)
+        .map((box) => box.path),
+    );
   for (const node of state.nodes) node.box = null;
   const shown = state.nodes.filter((node) => !node.constant || byID("constants").checked);
   state.root = buildTree(shown);
   connect(shown, byID("control").checked);
-  const reopen = (scope) => scope.children.filter((box) => !box.node && wasOpen.has(box.path)).forEach((box) => {
-    box.open = true;
-    reopen(box);
-  });
+  const reopen = (scope) =>
+    scope.children
+      .filter((box) => !box.node && wasOpen.has(box.path))
+      .forEach((box) => {
+        box.open = true;
+        reopen(box);
+      });
   if (wasOpen) reopen(state.root);
   else openOverview(state.root);
   draw();
@@ -73,7 +91,11 @@ const actions = {
     draw();
     const { x, y, width, height } = bounds(node.box);
     const scale = Math.max(camera.scale, 1);
-    moveCamera({ scale, x: canvas.clientWidth / 2 - (x + width / 2) * scale, y: canvas.clientHeight / 2 - (y + height / 2) * scale });
+    moveCamera({
+      scale,
+      x: canvas.clientWidth / 2 - (x + width / 2) * scale,
+      y: canvas.clientHeight / 2 - (y + height / 2) * scale,
+    });
   },
   opener(name) {
     const index = graphs.findIndex((graph) => graph.function === name);
@@ -81,12 +103,15 @@ const actions = {
   },
 };
 
-// matches returns the nodes in whose name, op or port each word of the search occurs, an exact name first.
+// matches returns the nodes in whose name, op or port each word of the search occurs, an exact name first and
+// constants last.
 function matches() {
   const query = byID("search").value.trim();
   const words = query.toLowerCase().split(/\s+/);
-  const found = state.nodes.filter(({ name, op, port }) => words.every((word) => `${name} ${op} ${port ?? ""}`.toLowerCase().includes(word)));
-  return found.sort((a, b) => (b.name === query) - (a.name === query));
+  const found = state.nodes.filter(({ name, op, port }) =>
+    words.every((word) => `${name} ${op} ${port ?? ""}`.toLowerCase().includes(word)),
+  );
+  return found.sort((a, b) => (b.name === query) - (a.name === query) || a.constant - b.constant);
 }
 
 // select shows a node's details, or for null the matches of the search or else an overview.
@@ -157,14 +182,22 @@ canvas.onpointerdown = (down) => {
     if (!dragged && up.type === "pointerup" && down.button === 0) activate(down.target);
   };
 };
-canvas.addEventListener("wheel", (event) => {
-  event.preventDefault();
-  const { left, top } = canvas.getBoundingClientRect();
-  const [x, y] = [event.clientX - left, event.clientY - top];
-  const rate = event.ctrlKey ? 0.01 : 0.002; // A pinch comes as a wheel with the control key.
-  const scale = Math.min(Math.max(camera.scale * Math.exp(-event.deltaY * rate), 0.002), 4);
-  moveCamera({ scale, x: x - ((x - camera.x) * scale) / camera.scale, y: y - ((y - camera.y) * scale) / camera.scale });
-}, { passive: false });
+canvas.addEventListener(
+  "wheel",
+  (event) => {
+    event.preventDefault();
+    const { left, top } = canvas.getBoundingClientRect();
+    const [x, y] = [event.clientX - left, event.clientY - top];
+    const rate = event.ctrlKey ? 0.01 : 0.002; // A pinch comes as a wheel with the control key.
+    const scale = Math.min(Math.max(camera.scale * Math.exp(-event.deltaY * rate), 0.002), 4);
+    moveCamera({
+      scale,
+      x: x - ((x - camera.x) * scale) / camera.scale,
+      y: y - ((y - camera.y) * scale) / camera.scale,
+    });
+  },
+  { passive: false },
+);
 document.onkeydown = (event) => {
   if (event.key === "Escape") select(null);
   if (event.key === "Enter" && canvas.contains(event.target)) activate(event.target);
@@ -190,5 +223,7 @@ byID("unfold").onclick = unfoldLevel;
 byID("fold").onclick = foldAll;
 byID("fit").onclick = () => fit();
 
-graphs.forEach((graph, index) => byID("graphs").add(new Option(graph.function ? `function ${graph.title}` : graph.title, index)));
+graphs.forEach((graph, index) =>
+  byID("graphs").add(new Option(graph.function ? `function ${graph.title}` : graph.title, index)),
+);
 showGraph(0);

@@ -18,7 +18,8 @@ function prepare(nodes) {
   const passes = new Set(["Const", "VarHandleOp", "VariableV2", "Variable", "ReadVariableOp", "Identity"]);
   for (const node of nodes) {
     const inputs = node.sources.filter((edge) => !edge.control);
-    node.constant = !node.role && passes.has(node.op) && node.readers.length > 0 && inputs.every((edge) => edge.from.constant);
+    node.constant =
+      !node.role && passes.has(node.op) && node.readers.length > 0 && inputs.every((edge) => edge.from.constant);
   }
 }
 
@@ -92,18 +93,25 @@ function split(scope) {
   }
 }
 
-// total links each box to its parent, and adds up what is inside it.
+function isProduct(node) {
+  return /MatMul|Conv\dD|DepthwiseConv|Einsum|LSTM|GRU/.test(node.op);
+}
+
+// total links each box to its parent, and adds up what is inside it. A scope with one product is named after it.
 function total(box, parent) {
   Object.assign(box, { parent, depth: parent ? parent.depth + 1 : 0 });
   if (box.node) {
-    return Object.assign(box, { count: 1, time: box.node.time, device: box.node.device ?? "" });
+    const { time, device = "" } = box.node;
+    return Object.assign(box, { count: 1, time, device, products: isProduct(box.node) ? 1 : 0 });
   }
-  Object.assign(box, { count: 0, time: 0, edges: new Map() });
+  Object.assign(box, { count: 0, time: 0, products: 0, edges: new Map() });
   for (const child of box.children) {
     total(child, box);
     box.device = box.count === 0 || box.device === child.device ? child.device : null;
     box.count += child.count;
     box.time += child.time;
+    box.products += child.products;
+    if (child.products > 0) box.main = box.products === 1 ? (child.node ?? child.main) : null;
   }
 }
 
