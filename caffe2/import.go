@@ -8,6 +8,7 @@ import (
 
 	"github.com/weft/weft/caffe2/internal/lower"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/internal/suggest"
 	"github.com/weft/weft/proto/caffe2pb"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
@@ -99,9 +100,13 @@ func importNet(
 func (w *Workspace) describe(name string, inputs map[string]Input) (lower.Input, error) {
 	in, fed := inputs[name]
 	if !fed {
+		if !w.Has(name) {
+			hint := suggest.Hint(name, slices.Values(slices.AppendSeq(w.Blobs(), maps.Keys(inputs))))
+			return lower.Input{}, status.Errorf(status.NotFound, "blob %q is neither fed nor written by a net%s", name, hint)
+		}
 		t, err := w.tensor(name)
 		if err != nil {
-			return lower.Input{}, status.Errorf(status.CodeOf(err), "%w (it must be fed, or written by the init net)", err)
+			return lower.Input{}, err
 		}
 		return lower.Input{Spec: t.Spec(), Value: t, Constant: true}, nil
 	}

@@ -17,9 +17,8 @@ from typing import Any
 import numpy as np
 from caffe2.proto import caffe2_pb2
 from caffe2.python import core, workspace
-from numpy.typing import NDArray
+from numpy import ndarray as Array
 
-Array = NDArray[Any]
 DTYPES = {
     "float32": 1,
     "float64": 2,
@@ -31,8 +30,12 @@ DTYPES = {
     "bool": 10,
     "uint16": 17,
 }
-pick, between = random.choice, random.randint
+between = random.randint
 rng = np.random.default_rng(1)
+
+
+def pick(choices: Sequence[Any]) -> Any:
+    return random.choice(choices)
 
 
 def f(*shape: int) -> Array:
