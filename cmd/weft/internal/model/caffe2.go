@@ -6,6 +6,7 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/caffe2"
 	"github.com/weft/weft/files"
@@ -143,8 +144,9 @@ func netLoader(s *source, m *caffe2.Model) Loader {
 	}
 	code += "imported, err := caffe2.Import(ctx, " + init + ", net, map[string]caffe2.Input{\n"
 	for _, p := range m.Inputs {
-		code += fmt.Sprintf("\t%q: {Spec: tensor.Spec{DType: %d, Shape: tensor.ShapeOf(%#v...)}},\n",
-			p.Name, p.Tensor.DType(), p.Tensor.Shape().Dims())
+		dtype, sizes := p.Tensor.DType().String(), strings.Trim(p.Tensor.Shape().String(), "[]")
+		code += fmt.Sprintf("\t%q: {Spec: tensor.Spec{DType: tensor.%s, Shape: tensor.ShapeOf(%s)}},\n",
+			p.Name, strings.ToUpper(dtype[:1])+dtype[1:], strings.ReplaceAll(sizes, ",", ", "))
 	}
 	code += "})\ncheck(err)\ng := imported.Graph"
 	return Loader{Packages: []string{"caffe2", "files", "tensor"}, Code: code, Graph: true}
