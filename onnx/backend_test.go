@@ -55,7 +55,17 @@ func runFolder(t *testing.T, fsys fs.FS, folder string) {
 		t.Fatal("the test has no data")
 	}
 	for _, data := range runs {
-		checkRun(t, m, readTensors(t, fsys, data+"/input"), readTensors(t, fsys, data+"/output"))
+		inputs, want := readTensors(t, fsys, data+"/input"), readTensors(t, fsys, data+"/output")
+		checkRun(t, m, inputs, want)
+		for _, v := range variants() {
+			t.Run(v.name, func(t *testing.T) {
+				model := new(onnxpb.ModelProto)
+				if err := proto.Unmarshal(must(fs.ReadFile(fsys, path.Join(folder, "model.onnx"))), model); err != nil {
+					t.Fatal(err)
+				}
+				checkVariant(t, v, model, m.Inputs, slices.Clone(inputs), want)
+			})
+		}
 	}
 }
 

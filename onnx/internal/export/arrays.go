@@ -13,7 +13,7 @@ func addArrays(t table) {
 	t["ShapeN"] = func(n *node) []value { return each(n.in, func(x value) value { return n.result(n.shape(x)) }) }
 	t.add(func(n *node) value { return n.result(n.op("Size", n.in[0].stored()).as(tensor.Int64)) }, "Size")
 	t.add(func(n *node) value { return n.result(n.op("Size", n.shape(n.in[0]))) }, "Rank")
-	t.add(func(n *node) value { return n.reshape(n.in[0], n.vector(n.in[1])) }, "Reshape")
+	t.add(reshape, "Reshape")
 	t.add(func(n *node) value { return n.op("Unsqueeze", n.in[0], n.vector(n.in[1])) }, "ExpandDims")
 	t.add(squeeze, "Squeeze")
 	t.add(transpose, "Transpose")
@@ -35,6 +35,14 @@ func addArrays(t table) {
 	t.add(bandPart, "MatrixBandPart")
 	t.add(spaceToBatch, "SpaceToBatchND")
 	t.add(batchToSpace, "BatchToSpaceND")
+}
+
+// reshape states all sizes if it can, because ONNX cannot work out a −1 beside a zero.
+func reshape(n *node) value {
+	if shape := n.Output(0).Shape(); shape.Len() == 0 {
+		return n.reshape(n.in[0], shape.Dims())
+	}
+	return n.reshape(n.in[0], n.vector(n.in[1]))
 }
 
 func squeeze(n *node) value {

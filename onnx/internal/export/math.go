@@ -2,6 +2,7 @@ package export
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/weft/weft/onnx/internal/permute"
 	"github.com/weft/weft/tensor"
@@ -12,15 +13,15 @@ type formula func(n *node, x ...value) value
 
 func addMath(t table) {
 	add := func(f formula, opTypes ...string) {
-		t.add(func(n *node) value {
+		t.add(widened(func(n *node) value {
 			stored, perm := n.align(n.in)
 			return f(n, stored...).transpose(perm...)
-		}, opTypes...)
+		}), opTypes...)
 	}
 	same := func(name string) formula { return func(n *node, x ...value) value { return n.op(name, x) } }
 	for _, name := range []string{
 		"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor",
-		"IsInf", "Log", "Neg", "Reciprocal", "Relu", "Selu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign",
+		"IsInf", "Log", "Neg", "Reciprocal", "Relu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign",
 		"Sqrt", "Tan", "Tanh", "Add", "Sub", "Mul", "Div", "Pow", "Equal", "Less", "Greater", "BitwiseAnd", "BitwiseOr",
 		"BitwiseXor",
 	} {
@@ -38,14 +39,14 @@ func addMath(t table) {
 	}
 	t.add(func(n *node) value { return n.result(n.in[0]) }, "Cast")
 	t.add(func(n *node) value { return n.in[0] }, "Identity", "EnsureShape", "CheckNumerics", "CheckNumericsV2")
-	t.add(biasAdd, "BiasAdd", "BiasAddV1")
+	t.add(widened(biasAdd), "BiasAdd", "BiasAddV1")
 	t.add(selectRows, "Select")
-	t.add(matMul, "MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+	t.add(widened(matMul), "MatMul", "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
 	t.add(einsum, "Einsum")
 }
 
 func formulas() map[string]formula {
-	clip := func(n *node, x, low, high value) value { return n.op("Min", n.op("Max", x, low), high) }
+	clip := func(n *node, x, low, high value) value { return n.op("Max", n.op("Min", x, high), low) }
 	square := func(n *node, x value) value { return n.op("Mul", x, x) }
 	remainder := func(n *node, x ...value) value { return n.op("Mod", x, attrs{"fmod": true}) }
 	return map[string]formula{
@@ -57,6 +58,15 @@ func formulas() map[string]formula {
 		"Relu6":  func(n *node, x ...value) value { return n.op("Clip", x, n.number(0, x[0]), n.number(6, x[0])) },
 		"LeakyRelu": func(n *node, x ...value) value {
 			return n.op("LeakyRelu", x, attrs{"alpha": n.Attrs.Float("alpha")})
+		},
+		"Selu": func(n *node, x ...value) value {
+			const alpha, scale = 1.6732632423543772, 1.0507009873554805
+			if x[0].dtype != tensor.Float64 {
+				return n.op("Selu", x)
+			}
+			zero := n.number(0, x[0])
+			below := n.op("Sub", n.op("Exp", n.op("Min", x, zero)), n.number(1, zero))
+			return n.op("Mul", n.op("Add", n.op("Max", x, zero), n.op("Mul", below, n.number(alpha, zero))), n.number(scale, zero))
 		},
 		"Round": func(n *node, x ...value) value {
 			if x[0].dtype.IsInteger() {
@@ -89,25 +99,25 @@ func formulas() map[string]formula {
 }
 
 // align returns tensors that broadcast together as values do, and the transpose that makes a result of them right. It
-// keeps a transpose pending if all values but the constants have the same one.
+// keeps the first pending transpose, if the ranks of the other values allow that.
 func (n *node) align(values []value) ([]value, []int) {
-	var perm []int
-	if i := slices.IndexFunc(values, func(x value) bool { return x.dense == nil }); i >= 0 {
-		perm = values[i].perm
+	first := slices.IndexFunc(values, func(x value) bool { return x.dense == nil && x.perm != nil })
+	if first < 0 {
+		return slices.Clone(values), nil
 	}
-	stored := slices.Clone(values)
+	perm, stored := values[first].perm, slices.Clone(values)
 	for i, x := range values {
-		switch {
-		case perm == nil || x.dense == nil && !slices.Equal(x.perm, perm),
-			x.dense != nil && (x.perm != nil || x.dense.Rank() > len(perm)):
-			return slices.Clone(values), nil
-		case x.dense == nil:
-			stored[i] = x.stored()
-		case x.dense.Rank() > 0:
-			t, err := x.dense.Reshape(append(slices.Repeat([]int{1}, len(perm)-x.dense.Rank()), x.dense.Dims()...)...)
+		switch rank := x.rank(); {
+		case rank == 0:
+		case rank == len(perm):
+			stored[i] = x.transpose(permute.Inverse(perm)...)
+		case x.dense != nil && x.perm == nil && rank < len(perm):
+			t, err := x.dense.Reshape(append(slices.Repeat([]int{1}, len(perm)-rank), x.dense.Dims()...)...)
 			if n.check(err); err == nil {
 				stored[i] = constant(t).transpose(permute.Inverse(perm)...)
 			}
+		default:
+			return slices.Clone(values), nil
 		}
 	}
 	return stored, perm
@@ -137,7 +147,9 @@ func floorMod(n *node, x ...value) value {
 
 func floorDiv(n *node, x ...value) value {
 	if x[0].dtype.IsInteger() {
-		return n.op("Div", n.op("Sub", x[0], n.op("Mod", x)), x[1])
+		q := n.op("Div", x)
+		exact := n.op("Equal", n.op("Sub", x[0], n.op("Mul", q, x[1])), n.op("Mod", x))
+		return n.where(exact, q, n.op("Sub", q, n.number(1, q)))
 	}
 	return n.op("Floor", n.op("Div", x))
 }
@@ -172,7 +184,10 @@ func selectRows(n *node) value {
 }
 
 func matMul(n *node) value {
-	operands := each(n.in, n.result)
+	operands := n.in
+	if n.Out[0].IsFloat() || n.Out[0].Size() >= 4 {
+		operands = each(n.in, n.result)
+	}
 	for i, flags := range [][2]string{{"transpose_a", "adj_x"}, {"transpose_b", "adj_y"}} {
 		if n.Attrs.Bool(flags[0]) {
 			operands[i] = operands[i].transpose(1, 0)
@@ -199,8 +214,20 @@ func einsum(n *node) value {
 			equation[i] = 'a' + byte(slices.Index(labels, c))
 		}
 	}
-	if len(labels) > 26 {
+	terms, result, _ := strings.Cut(string(equation), "->")
+	var spans []int // how many axes each ellipsis stands for
+	for i, term := range strings.Split(terms, ",") {
+		if i < len(n.in) && strings.Contains(term, "...") && n.inShape(i).Rank() >= 0 {
+			spans = append(spans, n.inShape(i).Rank()-len(term))
+		}
+	}
+	switch {
+	case len(labels) > 26:
 		return n.refuse("more than 26 labels")
+	case len(slices.Compact(spans)) > 1:
+		return n.refuse("ellipses of different lengths")
+	case strings.ContainsFunc(result, func(c rune) bool { return c != '.' && strings.Count(result, string(c)) > 1 }):
+		return n.refuse("a label repeats in the result")
 	}
 	return n.op("Einsum", n.in, attrs{"equation": string(equation)})
 }

@@ -2,9 +2,12 @@ package export
 
 import (
 	"fmt"
+	"slices"
+	"strings"
 	"sync"
 
 	"github.com/weft/weft/internal/ir"
+	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/tensor"
 )
 
@@ -29,6 +32,22 @@ func (t table) add(f func(*node) value, opTypes ...string) {
 			}
 			return nil
 		}
+	}
+}
+
+// widened makes a rule for arithmetic compute narrow integers as int32. ONNX defines few operators for them.
+func widened(f func(*node) value) func(*node) value {
+	return func(n *node) value {
+		for i, x := range n.in {
+			if x.dtype.IsInteger() && x.dtype.Size() < 4 {
+				n.in[i] = n.cast(x, tensor.Int32)
+			}
+		}
+		y := f(n)
+		if y.dtype == tensor.Int32 && n.Out[0].IsInteger() {
+			return n.result(y)
+		}
+		return y
 	}
 }
 
@@ -58,6 +77,8 @@ func (n *node) translate() []value {
 		n.missing["variables (freeze the graph first)"] = true
 	case f == nil:
 		n.missing[n.Op] = true
+	case n.obstacle() != "":
+		n.refuse(n.obstacle())
 	default:
 		outputs := f(n)
 		for i := range outputs {
@@ -68,6 +89,39 @@ func (n *node) translate() []value {
 		return outputs
 	}
 	return nil
+}
+
+// obstacle returns what rules out an op that has a rule, or "".
+func (n *node) obstacle() string {
+	dtypes := append(n.InTypes(), n.Out...)
+	switch foreign := slices.IndexFunc(dtypes, isForeign); {
+	case foreign >= 0:
+		return "of " + dtypes[foreign].String()
+	case slices.Contains(dtypes, tensor.String) && slices.Contains([]string{"Add", "Equal", "NotEqual"}, n.Op):
+		return "of string"
+	case dtypes[len(dtypes)-1].IsInteger() && (strings.HasPrefix(n.Op, "Conv") || strings.HasPrefix(n.Op, "MaxPool")):
+		return "of integers"
+	case n.Attrs.String("bad_indices_policy") == "IGNORE":
+		return "bad indices are ignored"
+	case n.Attrs.Bool("Truncate"):
+		return "truncating"
+	case n.Attrs.Has("incompatible_shape_error") && !n.Attrs.Bool("incompatible_shape_error") && !n.broadcasts():
+		return "shapes need not broadcast"
+	}
+	return ""
+}
+
+// broadcasts reports whether the two inputs are sure to broadcast together.
+func (n *node) broadcasts() bool {
+	a, b := n.inShape(0), n.inShape(1)
+	_, err := shapes.Broadcast(nil, a.Dims(), b.Dims())
+	return a.Len() == 1 || b.Len() == 1 || a.IsKnown() && b.IsKnown() && err == nil
+}
+
+// isForeign reports whether ONNX's operators do not compute with a dtype.
+func isForeign(dtype tensor.DType) bool {
+	narrow := dtype != dtype.Storage() && dtype != tensor.Variant
+	return narrow || dtype.IsComplex()
 }
 
 // refuse records that this use of the op cannot be exported.

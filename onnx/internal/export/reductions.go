@@ -10,12 +10,12 @@ func addReductions(t table) {
 		"Sum": "ReduceSum", "Mean": "ReduceMean", "Prod": "ReduceProd", "Max": "ReduceMax", "Min": "ReduceMin",
 		"Any": "ReduceMax", "All": "ReduceMin", "EuclideanNorm": "ReduceL2",
 	} {
-		t.add(func(n *node) value { return n.reduce(name) }, opType)
+		t.add(widened(func(n *node) value { return n.reduce(name) }), opType)
 	}
-	t.add(position, "ArgMax", "ArgMin")
-	t.add(func(n *node) value {
+	t.add(widened(position), "ArgMax", "ArgMin")
+	t.add(widened(func(n *node) value {
 		return n.op("CumSum", n.in, attrs{"exclusive": n.Attrs.Bool("exclusive"), "reverse": n.Attrs.Bool("reverse")})
-	}, "Cumsum")
+	}), "Cumsum")
 	t["TopKV2"] = func(n *node) []value {
 		best := n.ops(2, "TopK", n.in[0], n.vector(n.in[1]))
 		return []value{best[0], n.cast(best[1].as(tensor.Int64), n.Out[1])}
@@ -60,7 +60,11 @@ func position(n *node) value {
 	if !ok {
 		return value{}
 	}
-	return n.result(n.op(n.Op, n.in[0], attrs{"axis": axis, "keepdims": false}).as(tensor.Int64))
+	x := n.in[0]
+	if x.dtype == tensor.Bool {
+		x = n.cast(x, tensor.Int32)
+	}
+	return n.result(n.op(n.Op, x, attrs{"axis": axis, "keepdims": false}).as(tensor.Int64))
 }
 
 // segmentSum scatters into one row more than it needs. That last row takes what has a negative segment.

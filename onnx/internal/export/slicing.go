@@ -17,7 +17,12 @@ func addSlicing(t table) {
 	t.add(reverse, "ReverseV2")
 	t.add(reverseSequence, "ReverseSequence")
 	t.add(gather, "Gather", "GatherV2")
-	t.add(func(n *node) value { return n.op("GatherND", n.in[0], n.int64(n.in[1])) }, "GatherNd")
+	t.add(func(n *node) value {
+		if n.inShape(1).Dim(-1) == 0 {
+			return n.refuse("empty indices")
+		}
+		return n.op("GatherND", n.in[0], n.int64(n.in[1]))
+	}, "GatherNd")
 	t.add(func(n *node) value { return n.op("NonZero", n.in[0]).transpose(1, 0) }, "Where")
 	for suffix, reduction := range map[string]string{"Update": "none", "Add": "add", "Max": "max", "Min": "min"} {
 		t.add(func(n *node) value {

@@ -24,6 +24,8 @@ type value struct {
 	perm     []int
 	dtype    tensor.DType // of the elements
 	sequence bool
+	// shape is what is known of the output of an operation. Only its rank is used, which a transpose keeps.
+	shape tensor.Shape
 }
 
 func constant(t *tensor.Dense) value { return value{dense: t, dtype: t.DType()} }
@@ -34,6 +36,17 @@ func (x value) transpose(order ...int) value {
 		x.perm = permute.Compose(x.perm, order)
 	}
 	return x
+}
+
+// rank returns the rank, or -1.
+func (x value) rank() int {
+	switch {
+	case x.perm != nil:
+		return len(x.perm)
+	case x.dense != nil:
+		return x.dense.Rank()
+	}
+	return x.shape.Rank()
 }
 
 // stored returns the tensor of which x is a pending transpose.
@@ -254,6 +267,12 @@ func (w *writer) vector(x value) value {
 	if known, ok := x.ints(); ok {
 		return lift(known)
 	}
+	switch x.rank() {
+	case 0:
+		return w.op("Unsqueeze", w.int64(x), []int{0})
+	case 1:
+		return w.int64(x)
+	}
 	return w.op("Reshape", w.int64(x), []int{-1})
 }
 
@@ -306,7 +325,9 @@ func (w *writer) translate(g *ir.Graph, arguments []value) []value {
 	}
 	find := func(v ir.Value) value {
 		if v = ir.Resolve(v); v.Index < len(outputs[v.Node]) {
-			return outputs[v.Node][v.Index]
+			x := outputs[v.Node][v.Index]
+			x.shape = v.Shape()
+			return x
 		}
 		if outputs[v.Node] != nil {
 			w.missing[fmt.Sprintf("%s (output %d)", v.Node.Op, v.Index)] = true
