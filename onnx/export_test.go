@@ -64,12 +64,14 @@ func TestExportErrors(t *testing.T) {
 		code            status.Code
 		text            string
 	}{
-		"unsupported": {ports(x), ports(op.Lgamma(s, op.Relu(s, op.Cholesky(s, x)))), status.Unimplemented, ": Cholesky, Lgamma"},
-		"variable":    {ports(x), ports(op.Mul(s, x, variable)), status.Unimplemented, "freeze"},
-		"unfed":       {nil, ports(op.Neg(s, x)), status.Unimplemented, `"x" is not among the inputs`},
-		"same name":   {ports(x), ports(x), status.InvalidArgument, `"x:0"`},
-		"no outputs":  {ports(x), nil, status.InvalidArgument, "output"},
-		"no tensor":   {ports(x), ports(graph.Tensor{}), status.InvalidArgument, ""},
+		"unsupported": {
+			ports(x), ports(op.Lgamma(s, op.Relu(s, op.Cholesky(s, x)))), status.Unimplemented, ": Cholesky, Lgamma",
+		},
+		"variable":   {ports(x), ports(op.Mul(s, x, variable)), status.Unimplemented, "freeze"},
+		"unfed":      {nil, ports(op.Neg(s, x)), status.Unimplemented, `"x" is not among the inputs`},
+		"same name":  {ports(x), ports(x), status.InvalidArgument, `"x:0"`},
+		"no outputs": {ports(x), nil, status.InvalidArgument, "output"},
+		"no tensor":  {ports(x), ports(graph.Tensor{}), status.InvalidArgument, ""},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := onnx.Export(t.Context(), must(s.Finalize()), c.inputs, c.outputs)

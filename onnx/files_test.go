@@ -44,7 +44,9 @@ func TestExternalData(t *testing.T) {
 		return onnx.LoadFile(t.Context(), file)
 	}
 	good := []string{"location", "./data/w.bin", "offset", "4", "length", "8"}
-	embedded := fstest.MapFS{"a/m.onnx": {Data: must(proto.Marshal(withExternalWeight(good...)))}, "a/data/w.bin": {Data: weights}}
+	embedded := fstest.MapFS{
+		"a/m.onnx": {Data: must(proto.Marshal(withExternalWeight(good...)))}, "a/data/w.bin": {Data: weights},
+	}
 	for _, m := range []*onnx.Model{
 		must(load(good...)), must(onnx.Load(t.Context(), embedded, "a/m.onnx")),
 		must(onnx.Import(t.Context(), withExternalWeight(good...), onnx.WithExternalData(os.DirFS(folder)))),

@@ -111,20 +111,34 @@ func TestImportErrors(t *testing.T) {
 			plain(newNode("Zeta", "x", "a"), newNode("If", "x", "b", inner), newNode("Alpha", "x", "y"), newNode("Zeta", "x", "c")),
 			status.Unimplemented, "operators: Alpha, Zeta, com.example.Inner",
 		},
-		"undefined":      {plain(newNode("Neg", "z", "y")), status.InvalidArgument, `Neg node "y": nothing before this point defines "z"`},
-		"defined twice":  {plain(newNode("Neg", "x", "y"), newNode("Abs", "x", "y")), status.InvalidArgument, "twice"},
+		"undefined": {
+			plain(newNode("Neg", "z", "y")), status.InvalidArgument, `Neg node "y": nothing before this point defines "z"`,
+		},
+		"defined twice": {
+			plain(newNode("Neg", "x", "y"), newNode("Abs", "x", "y")), status.InvalidArgument, "twice",
+		},
 		"missing input":  {plain(newNode("Add", "x", "y")), status.InvalidArgument, "input 1 is missing"},
 		"extra output":   {plain(newNode("Neg", "x", "y,z")), status.InvalidArgument, "output 1"},
 		"missing output": {plain(), status.InvalidArgument, `output "y"`},
-		"attribute type": {plain(newNode("Flatten", "x", "y", intsAttribute("axis", 1))), status.InvalidArgument, "INTS, not INT"},
-		"repeated axis":  {plain(newNode("Transpose", "x", "y", intsAttribute("perm", 0, 1, 1, 2))), status.InvalidArgument, "repeat"},
+		"attribute type": {
+			plain(newNode("Flatten", "x", "y", intsAttribute("axis", 1))), status.InvalidArgument, "INTS, not INT",
+		},
+		"repeated axis": {
+			plain(newNode("Transpose", "x", "y", intsAttribute("perm", 0, 1, 1, 2))), status.InvalidArgument, "repeat",
+		},
 		"zero stride": {
 			plain(newNode("MaxPool", "x", "y", intsAttribute("kernel_shape", 1, 1), intsAttribute("strides", 0, 1))),
 			status.InvalidArgument, "strides",
 		},
-		"future opset": {edited(func(m *onnxpb.ModelProto) { *m.OpsetImport[0].Version = 99 }), status.Unimplemented, "version 99"},
-		"no opset":     {edited(func(m *onnxpb.ModelProto) { m.OpsetImport = nil }), status.InvalidArgument, "imports no version"},
-		"short weight": {edited(func(m *onnxpb.ModelProto) { m.Graph.Initializer[0].Dims[0] = 1 << 40 }), status.InvalidArgument, `"w"`},
+		"future opset": {
+			edited(func(m *onnxpb.ModelProto) { *m.OpsetImport[0].Version = 99 }), status.Unimplemented, "version 99",
+		},
+		"no opset": {
+			edited(func(m *onnxpb.ModelProto) { m.OpsetImport = nil }), status.InvalidArgument, "imports no version",
+		},
+		"short weight": {
+			edited(func(m *onnxpb.ModelProto) { m.Graph.Initializer[0].Dims[0] = 1 << 40 }), status.InvalidArgument, `"w"`,
+		},
 		"negative size": {
 			edited(func(m *onnxpb.ModelProto) { m.Graph.Initializer[0].Dims = []int64{-2, -2} }), status.InvalidArgument, `"w"`,
 		},
@@ -246,7 +260,8 @@ func TestRandom(t *testing.T) {
 			mean, square = mean+float64(v)/float64(got.Len()), square+float64(v*v)/float64(got.Len())
 		}
 		if math.Abs(mean-c.mean) > 0.04 || math.Abs(square-c.square) > 0.06 || !got.Equal(must(run(t, m, quarters))[0]) {
-			t.Errorf("%s: got moments %.3f and %.3f, want %.3f and %.3f in every session", c.node.GetOpType(), mean, square, c.mean, c.square)
+			t.Errorf("%s: got moments %.3f and %.3f, want %.3f and %.3f in every session",
+				c.node.GetOpType(), mean, square, c.mean, c.square)
 		}
 	}
 }

@@ -64,7 +64,8 @@ func makeTransposed(g *onnxpb.GraphProto, input *onnxpb.ValueInfoProto, value *t
 	value = must(permute.Apply(value, order))
 	name := input.GetName()
 	input.Name, input.Type = proto.String(name+" transposed"), must(codec.Type(value.Spec(), nil))
-	g.Node = slices.Insert(g.Node, 0, newNode("Transpose", input.GetName(), name, intsAttribute("perm", permute.Inverse(order)...)))
+	back := newNode("Transpose", input.GetName(), name, intsAttribute("perm", permute.Inverse(order)...))
+	g.Node = slices.Insert(g.Node, 0, back)
 	return value
 }
 

@@ -216,7 +216,11 @@ def products(r: Recorder) -> None:
     r.op("GRU", f(3, 1, 2), f(1, 6, 2), f(1, 6, 2), f(1, 12), hidden_size=2, linear_before_reset=1, direction="reverse")
     lstm = f(2, 2, 2), f(1, 8, 2), f(1, 8, 2), None, None, f(1, 2, 2), f(1, 2, 2), f(1, 6)
     r.op("LSTM", *lstm, hidden_size=2, input_forget=1, outputs=3)
-    chosen: Any = {"activations": ["HardSigmoid", "Softsign", "Relu"], "activation_alpha": [0.3], "activation_beta": [0.4]}
+    chosen: Any = {
+        "activations": ["HardSigmoid", "Softsign", "Relu"],
+        "activation_alpha": [0.3],
+        "activation_beta": [0.4],
+    }
     r.op("LSTM", *lstm, hidden_size=2, clip=1.5, **chosen)
 
 
@@ -238,7 +242,15 @@ def windows(r: Recorder) -> None:
         r.op(name, f(1, 1, 5, 6), kernel_shape=[2, 3], strides=[2, 2], auto_pad="SAME_UPPER")
         r.op(name, f(1, 1, 3, 4, 3), kernel_shape=[2, 2, 2], dilations=[1, 2, 1], pads=[1, 0, 0, 0, 1, 1])
         r.op("Global" + name, f(1, 2, 3, 2))
-    r.op("AveragePool", f(1, 2, 6, 5), kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4, ceil_mode=1, count_include_pad=1)
+    r.op(
+        "AveragePool",
+        f(1, 2, 6, 5),
+        kernel_shape=[3, 3],
+        strides=[2, 2],
+        pads=[1] * 4,
+        ceil_mode=1,
+        count_include_pad=1,
+    )
     for order in 0, 1:
         r.op("MaxPool", f(2, 2, 3, 4), kernel_shape=[2, 2], pads=[1, 0, 0, 1], storage_order=order, outputs=2)
     r.op("MaxUnpool", f(1, 1, 2), np.array([[[1, 2]]]), kernel_shape=[2], strides=[2])
@@ -341,7 +353,13 @@ def classical(r: Recorder) -> None:
 
     x = np.append(f(7, 2), np.full((1, 2), np.nan, np.float32), 0)
     for aggregate in "AVERAGE", "MIN":
-        ml("TreeEnsembleRegressor", x, n_targets=2, aggregate_function=aggregate, **votes("target", [0, 1, 0, 1, 0], f(5)))
+        ml(
+            "TreeEnsembleRegressor",
+            x,
+            n_targets=2,
+            aggregate_function=aggregate,
+            **votes("target", [0, 1, 0, 1, 0], f(5)),
+        )
     classes = votes("class", [0, 1, 2, 1, 0], positive(5))
     ml("TreeEnsembleClassifier", x, classlabels_int64s=[5, 6, 7], base_values=[0.5, 0.0, 0.25], outputs=2, **classes)
     for transform, weights in ("NONE", positive(5) / 4), ("LOGISTIC", floats(-1, 2, 0.5, -0.25, 0.75)):

@@ -71,20 +71,29 @@ func (g *golden) export(t *testing.T) (e export, err error) {
 	}
 	for i, name := range step.Fetches {
 		edge, _ := imported.Tensor(name)
-		outputs, e.want = append(outputs, onnx.Port{Name: fmt.Sprint("output ", i), Tensor: edge}), append(e.want, step.Outputs[i].dense(t))
+		outputs = append(outputs, onnx.Port{Name: fmt.Sprint("output ", i), Tensor: edge})
+		e.want = append(e.want, step.Outputs[i].dense(t))
 	}
-	unsorted := func(op *graph.Operation) bool { return op.Attrs().Has("sorted") && !op.Attrs().Bool("sorted") }
-	if slices.ContainsFunc(slices.Concat(e.inputs, e.want), isUnportable) || slices.ContainsFunc(imported.Operations(), unsorted) {
+	if slices.ContainsFunc(slices.Concat(e.inputs, e.want), isUnportable) ||
+		slices.ContainsFunc(imported.Operations(), isUnspecified) {
 		return e, status.Unimplemented
 	}
 	e.model, err = onnx.Export(t.Context(), imported, inputs, outputs)
 	return e, err
 }
 
+// isUnspecified reports whether each runtime may give an operation results of its own.
+func isUnspecified(op *graph.Operation) bool {
+	return op.Attrs().Has("seed") || op.Attrs().Has("sorted") && !op.Attrs().Bool("sorted")
+}
+
 // isUnportable reports whether t holds what ONNX leaves to each runtime: NaN, text that is not UTF-8, or nothing.
 func isUnportable(t *tensor.Dense) bool {
 	for i := range t.Len() {
-		if text, ok := t.At(i).(string); ok && !utf8.ValidString(text) || t.DType().IsFloat() && t.DType().Size() > 1 && isNaN(number(t, i)) {
+		if text, ok := t.At(i).(string); ok && !utf8.ValidString(text) {
+			return true
+		}
+		if t.DType().IsFloat() && t.DType().Size() > 1 && isNaN(number(t, i)) {
 			return true
 		}
 	}
@@ -143,14 +152,14 @@ func TestExportsRunInONNXRuntime(t *testing.T) {
 			writeMessage(t, filepath.Join(folder, fmt.Sprintf("input_%d.pb", j)), tensorMessage(e.model.Graph.Input[j], value))
 		}
 	}
-	if log, err := exec.Command(python, append([]string{"../../scripts/run_onnx.py"}, folders...)...).CombinedOutput(); err != nil {
+	script := exec.Command(python, append([]string{"../../scripts/run_onnx.py"}, folders...)...)
+	if log, err := script.CombinedOutput(); err != nil {
 		t.Fatalf("%v: %s", err, log)
 	}
 	for i, e := range all {
 		t.Run(e.ID, func(t *testing.T) {
-			// ONNX Runtime lacks kernels for many dtypes that ONNX allows, and NumPy lacks bfloat16.
 			if text, err := os.ReadFile(filepath.Join(folders[i], "error.txt")); err == nil {
-				if lacksKernel.Match(text) || slices.ContainsFunc(slices.Concat(e.inputs, e.want), isBFloat16) {
+				if lacksDType.Match(text) {
 					t.Skipf("%s", text)
 				}
 				t.Fatalf("%s", text)
@@ -160,9 +169,9 @@ func TestExportsRunInONNXRuntime(t *testing.T) {
 	}
 }
 
-var lacksKernel = regexp.MustCompile("NOT_IMPLEMENTED|data type is not supported")
-
-func isBFloat16(t *tensor.Dense) bool { return t.DType() == tensor.BFloat16 }
+// lacksDType matches ONNX Runtime's errors for the dtypes that ONNX allows an operator, but it does not.
+var lacksDType = regexp.MustCompile(
+	"NOT_IMPLEMENTED|data type is not supported|not currently registered|cannot be UNDEFINED or STRING|bfloat16")
 
 func tensorMessage(info *onnxpb.ValueInfoProto, value *tensor.Dense) *onnxpb.TensorProto {
 	p := &onnxpb.TensorProto{DataType: info.Type.GetTensorType().ElemType, RawData: value.Bytes()}

@@ -110,7 +110,9 @@ func (w *wreck) run(t *testing.T, g *golden, imported *graph.Graph, options ...s
 	}
 }
 
-func (w *wreck) String() string { return fmt.Sprintf("feeds %.1500v\ngraph %.4000v", fmt.Sprint(w.feeds), w.def) }
+func (w *wreck) String() string {
+	return fmt.Sprintf("feeds %.1500v\ngraph %.4000v", fmt.Sprint(w.feeds), w.def)
+}
 
 // TestDistortedInputs gives the kernel and shape function of each op that has no state odd shapes and extreme values,
 // directly, so that nothing refuses them first.

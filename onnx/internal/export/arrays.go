@@ -30,6 +30,13 @@ func addArrays(t table) {
 	t.add(func(n *node) value { return n.op("Expand", n.number(0, n.in[0]), n.shape(n.in[0])) }, "ZerosLike")
 	t.add(func(n *node) value { return n.op("Expand", n.number(1, n.in[0]), n.shape(n.in[0])) }, "OnesLike")
 	t.add(func(n *node) value { return n.op("Range", n.in) }, "Range")
+	for opType, name := range map[string]string{
+		"RandomUniform": "RandomUniformLike", "RandomStandardNormal": "RandomNormalLike",
+	} {
+		t.add(func(n *node) value {
+			return n.op(name, n.op("Expand", n.number(0, value{dtype: n.Out[0]}), n.vector(n.in[0])))
+		}, opType)
+	}
 	t.add(pad, "Pad", "PadV2", "MirrorPad")
 	t.add(oneHot, "OneHot")
 	t.add(bandPart, "MatrixBandPart")
@@ -78,7 +85,9 @@ func pack(n *node) value {
 }
 
 func unpack(n *node) []value {
-	return each(span(0, len(n.Out)), func(i int) value { return n.op("Gather", n.in[0], i, attrs{"axis": n.Attrs.Int("axis")}) })
+	return each(span(0, len(n.Out)), func(i int) value {
+		return n.op("Gather", n.in[0], i, attrs{"axis": n.Attrs.Int("axis")})
+	})
 }
 
 // split takes the sizes as an input, or the number of equal parts as attributes.

@@ -29,7 +29,9 @@ func addControl(t table) {
 			return y
 		}, opType)
 	}
-	list(func(n *node) value { return n.op("SequenceEmpty", attrs{"dtype": n.Attrs.Type("element_dtype")}) }, "EmptyTensorList")
+	list(func(n *node) value {
+		return n.op("SequenceEmpty", attrs{"dtype": n.Attrs.Type("element_dtype")})
+	}, "EmptyTensorList")
 	list(func(n *node) value { return n.rows(n.in[0]) }, "TensorListFromTensor")
 	list(func(n *node) value { return n.op("SequenceInsert", n.in) }, "TensorListPushBack")
 	list(func(n *node) value {
@@ -87,7 +89,8 @@ func (n *node) cases(w *writer, i int) []value {
 	if i == len(n.Bodies)-1 {
 		return n.body(i)(w, nil)
 	}
-	return w.branch(w.op("Equal", w.int64(n.in[0]), i), n.body(i), func(w *writer, _ []value) []value { return n.cases(w, i+1) })
+	rest := func(w *writer, _ []value) []value { return n.cases(w, i+1) }
+	return w.branch(w.op("Equal", w.int64(n.in[0]), i), n.body(i), rest)
 }
 
 // loop tests its condition once before, and then at the end of each iteration. Variables that never change are read
@@ -98,7 +101,9 @@ func loop(n *node) []value {
 		n.refuse("the condition is not a bool")
 		return nil
 	}
-	changing := slices.DeleteFunc(span(0, len(n.in)), func(i int) bool { return ir.Resolve(body.Rets[i]) == body.Args[i].Output(0) })
+	changing := slices.DeleteFunc(span(0, len(n.in)), func(i int) bool {
+		return ir.Resolve(body.Rets[i]) == body.Args[i].Output(0)
+	})
 	if len(changing) == 0 {
 		return slices.Clone(n.in)
 	}

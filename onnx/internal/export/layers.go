@@ -185,7 +185,8 @@ func batchNorm(n *node) value {
 func localResponseNorm(n *node) value {
 	size := 2*n.Attrs.Int("depth_radius") + 1
 	return n.restore(n.op("LRN", n.image(0, 4), attrs{
-		"size": size, "alpha": n.Attrs.Float("alpha") * float32(size), "beta": n.Attrs.Float("beta"), "bias": n.Attrs.Float("bias"),
+		"size": size, "alpha": n.Attrs.Float("alpha") * float32(size),
+		"beta": n.Attrs.Float("beta"), "bias": n.Attrs.Float("bias"),
 	}), 4)
 }
 
@@ -202,6 +203,11 @@ func resize(n *node) value {
 	default:
 		options["nearest_mode"] = "floor"
 	}
+	sizes := n.vector(n.in[1])
+	if sizes.dense == nil { // ONNX's shape inference must be able to tell how many there are
+		sizes = n.op("Gather", sizes, []int{0, 1})
+	}
+	// The attribute "axes" would save listing the other sizes, but ONNX Runtime's optimiser mishandles it.
 	x := n.result(n.image(0, 4))
-	return n.restore(n.op("Resize", x, value{}, value{}, n.join(n.sizes(x, 0, 2), n.vector(n.in[1])), options), 4)
+	return n.restore(n.op("Resize", x, value{}, value{}, n.join(n.sizes(x, 0, 2), sizes), options), 4)
 }

@@ -21,7 +21,7 @@ func addMath(t table) {
 	same := func(name string) formula { return func(n *node, x ...value) value { return n.op(name, x) } }
 	for _, name := range []string{
 		"Abs", "Acos", "Acosh", "Asin", "Asinh", "Atan", "Atanh", "Ceil", "Cos", "Cosh", "Elu", "Erf", "Exp", "Floor",
-		"IsInf", "Log", "Neg", "Reciprocal", "Relu", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign",
+		"IsInf", "Log", "Neg", "Reciprocal", "Sigmoid", "Sign", "Sin", "Sinh", "Softplus", "Softsign",
 		"Sqrt", "Tan", "Tanh", "Add", "Sub", "Mul", "Div", "Pow", "Equal", "Less", "Greater", "BitwiseAnd", "BitwiseOr",
 		"BitwiseXor",
 	} {
@@ -66,7 +66,14 @@ func formulas() map[string]formula {
 			}
 			zero := n.number(0, x[0])
 			below := n.op("Sub", n.op("Exp", n.op("Min", x, zero)), n.number(1, zero))
-			return n.op("Mul", n.op("Add", n.op("Max", x, zero), n.op("Mul", below, n.number(alpha, zero))), n.number(scale, zero))
+			elu := n.op("Add", n.op("Max", x, zero), n.op("Mul", below, n.number(alpha, zero)))
+			return n.op("Mul", elu, n.number(scale, zero))
+		},
+		"Relu": func(n *node, x ...value) value {
+			if x[0].dtype.IsInteger() {
+				return n.op("Max", x, n.number(0, x[0]))
+			}
+			return n.op("Relu", x)
 		},
 		"Round": func(n *node, x ...value) value {
 			if x[0].dtype.IsInteger() {
@@ -229,5 +236,16 @@ func einsum(n *node) value {
 	case strings.ContainsFunc(result, func(c rune) bool { return c != '.' && strings.Count(result, string(c)) > 1 }):
 		return n.refuse("a label repeats in the result")
 	}
-	return n.op("Einsum", n.in, attrs{"equation": string(equation)})
+	if len(n.in) == 1 { // ONNX Runtime can fail to sum and transpose at once
+		var kept []byte
+		for _, c := range []byte(terms) {
+			if strings.IndexByte(result, c) >= 0 && (c == '.' || !slices.Contains(kept, c)) {
+				kept = append(kept, c)
+			}
+		}
+		if summed := string(kept); summed != result && summed != terms {
+			n.in[0], terms = n.op("Einsum", n.in, attrs{"equation": terms + "->" + summed}), summed
+		}
+	}
+	return n.op("Einsum", n.in, attrs{"equation": terms + "->" + result})
 }

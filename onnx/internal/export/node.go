@@ -101,6 +101,10 @@ func (n *node) obstacle() string {
 		return "of string"
 	case dtypes[len(dtypes)-1].IsInteger() && (strings.HasPrefix(n.Op, "Conv") || strings.HasPrefix(n.Op, "MaxPool")):
 		return "of integers"
+	case slices.Contains(dtypes, tensor.Variant) && n.Bodies == nil && !strings.Contains(n.Op, "TensorList"):
+		return "of variant"
+	case n.Attrs.Bool("resize_if_index_out_of_bounds"):
+		return "the list grows"
 	case n.Attrs.String("bad_indices_policy") == "IGNORE":
 		return "bad indices are ignored"
 	case n.Attrs.Bool("Truncate"):
@@ -121,7 +125,7 @@ func (n *node) broadcasts() bool {
 // isForeign reports whether ONNX's operators do not compute with a dtype.
 func isForeign(dtype tensor.DType) bool {
 	narrow := dtype != dtype.Storage() && dtype != tensor.Variant
-	return narrow || dtype.IsComplex()
+	return narrow || dtype.IsComplex() || dtype == tensor.BFloat16
 }
 
 // refuse records that this use of the op cannot be exported.

@@ -51,7 +51,7 @@ func attention(n *node) []*value {
 	}
 	weights := n.op("Softmax", capped)
 	stages := []*value{scores, masked, capped, weights}
-	stage := stages[resolve(checkSize("qk_matmul_output_mode", n.int("qk_matmul_output_mode", 0), 0), len(stages))]
+	stage := stages[resolve(n.size("qk_matmul_output_mode", 0), len(stages))]
 	return []*value{n.likeQuery(weights.matmul(shared(v))), k, v, stage.cast(n.in(0).dtype())}
 }
 
@@ -85,7 +85,7 @@ func (n *node) attentionBias(scores, past *value) *value {
 func rotaryEmbedding(n *node) *value {
 	x := n.heads(0, "num_heads").wide()
 	turned := x.dim(3)
-	if size := checkSize("rotary_embedding_dim", n.int("rotary_embedding_dim", 0), 0); size > 0 {
+	if size := n.size("rotary_embedding_dim", 0); size > 0 {
 		turned = n.integer(size)
 	}
 	half := turned.div(2)

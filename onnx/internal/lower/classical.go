@@ -20,7 +20,7 @@ func addClassical(t table) {
 	add("LabelEncoder", labelEncoder)
 	add("CategoryMapper", categoryMapper)
 	add("OneHotEncoder", oneHotEncoder)
-	add("LinearRegressor", func(n *node) *value { return n.postTransform(n.linear(checkSize("targets", n.int("targets", 1), 1))) })
+	add("LinearRegressor", func(n *node) *value { return n.postTransform(n.linear(n.size("targets", 1))) })
 	t[qualified(mlDomain, "LinearClassifier")] = linearClassifier
 }
 

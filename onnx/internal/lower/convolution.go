@@ -45,7 +45,7 @@ func imageFor(x, filter *value) *value {
 
 // convolve returns, channels-last, the convolution of x and filter in ONNX's layouts by the node's attributes.
 func (n *node) convolve(x, filter *value) *value {
-	sizes, groups := n.kernelShape(filter), checkSize("group", n.int("group", 1), 1)
+	sizes, groups := n.kernelShape(filter), n.size("group", 1)
 	x = imageFor(x, filter)
 	if channels, perGroup := x.size(-1), filter.size(1); channels >= 0 && perGroup >= 0 && channels != perGroup*groups {
 		invalid("the input has %d channels, but the weights take %d in each of %d groups", channels, perGroup, groups)
@@ -68,12 +68,13 @@ func convolution(x, filter *value, windows []window, groups int) *value {
 		filter = filter.reshape(filter.dims()[:2], groups, filter.dim(3).div(groups))
 	}
 	x, padding := padded(x, windows, nil)
-	return restore(x.b.op(opType, x, filter, padding, attrs{"strides": stridesOf(windows), "dilations": dilationsOf(windows)}))
+	steps := attrs{"strides": stridesOf(windows), "dilations": dilationsOf(windows)}
+	return restore(x.b.op(opType, x, filter, padding, steps))
 }
 
 // convTranspose computes the whole result, and then cuts off the pads.
 func convTranspose(n *node) *value {
-	sizes, groups := n.kernelShape(n.in(1)), checkSize("group", n.int("group", 1), 1)
+	sizes, groups := n.kernelShape(n.in(1)), n.size("group", 1)
 	x, filter, windows := imageFor(n.in(0), n.in(1)), spatialFirst(n.in(1)), n.windows(sizes, 1)
 	extra, mode, wanted := n.intsOr("output_padding", len(sizes), 0), n.autoPad(), n.ints("output_shape")
 	if len(wanted) > 0 && len(wanted) != len(sizes) && len(wanted) != len(sizes)+2 {

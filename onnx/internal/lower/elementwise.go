@@ -15,7 +15,9 @@ func addElementwise(t table) {
 	} {
 		t.add(name, unary(name))
 	}
-	for name, opType := range map[string]string{"Round": "Rint", "IsNaN": "IsNan", "Not": "LogicalNot", "BitwiseNot": "Invert"} {
+	for name, opType := range map[string]string{
+		"Round": "Rint", "IsNaN": "IsNan", "Not": "LogicalNot", "BitwiseNot": "Invert",
+	} {
 		t.add(name, unary(opType))
 	}
 	for name, opType := range map[string]string{

@@ -28,7 +28,8 @@ func addIndexing(t table) {
 }
 
 func slice(n *node) *value {
-	x, starts, ends, axes, steps := n.in(0), n.listed("starts", 1), n.listed("ends", 2), n.listed("axes", 3), n.listed("steps", 4)
+	x, starts, ends := n.in(0), n.listed("starts", 1), n.listed("ends", 2)
+	axes, steps := n.listed("axes", 3), n.listed("steps", 4)
 	if starts == nil || ends == nil {
 		invalid("the starts or the ends are missing")
 	}
@@ -47,9 +48,9 @@ func slice(n *node) *value {
 		y := n.op("StridedSlice", x, spread(starts, 0), spread(ends, end), spread(steps, 1))
 		return y.ensure(tensor.ShapeOfRank(x.shape().Rank()))
 	}
-	known = resolveAll(known, x.rank())
-	from, to, step := starts.elements("starts", len(known)), ends.elements("ends", len(known)), steps.elements("steps", len(known))
-	return x.cut(each(upTo(len(known)), func(i int) cut { return cut{known[i], from[i], to[i], step[i]} })...)
+	known, count := resolveAll(known, x.rank()), len(known)
+	from, to, step := starts.elements("starts", count), ends.elements("ends", count), steps.elements("steps", count)
+	return x.cut(each(upTo(count), func(i int) cut { return cut{known[i], from[i], to[i], step[i]} })...)
 }
 
 // margins reads the amounts of Pad: those before each axis, and then those after.
@@ -171,15 +172,15 @@ func (n *node) elementOffsets() *value {
 }
 
 // rowOffsets returns the data of GatherND or ScatterND with the indexed axes merged into one, and indices into that.
-func (n *node) rowOffsets(batchAxes int) (rows, offsets *value) {
+// Each index has depth coordinates.
+func (n *node) rowOffsets(batchAxes, depth int) (rows, offsets *value) {
 	x, indices := n.in(0), n.inAtLeast(1, 1)
-	depth := indices.staticSize(-1)
 	if batchAxes < 0 || batchAxes >= indices.rank() || depth < 1 || depth > x.rank()-batchAxes {
 		invalid("indices of shape %v with %d batch axes do not suit data of shape %v", indices.shape(), batchAxes, x.shape())
 	}
 	dims, indexed := x.dims(), batchAxes+depth
 	sizes := n.vector(dims[batchAxes:indexed])
-	indices = indices.wrapped(sizes)
+	indices = indices.ensure(tensor.ShapeOf(append(indices.shape().Dims()[:indices.rank()-1], depth)...)).wrapped(sizes)
 	coordinates := each(upTo(indexed), func(i int) *value {
 		if i < batchAxes {
 			return n.count(dims[i]).along(i, indices.rank()-1)
@@ -191,13 +192,23 @@ func (n *node) rowOffsets(batchAxes int) (rows, offsets *value) {
 }
 
 func gatherND(n *node) *value {
-	rows, offsets := n.rowOffsets(n.int("batch_dims", 0))
+	x, indices, batchAxes := n.in(0), n.in(1), n.int("batch_dims", 0)
+	if batchAxes == 0 && (x.shape().Rank() < 0 || indices.size(-1) < 0) {
+		return n.op("GatherNd", x, indices.wrapped(x.sizes().slice(0, 0, indices.dim(-1))))
+	}
+	rows, offsets := n.rowOffsets(batchAxes, indices.staticSize(-1))
 	return rows.take(0, offsets)
 }
 
 func scatterElements(n *node) *value { return n.scatter(n.in(0).flat(), n.elementOffsets()) }
 
-func scatterND(n *node) *value { return n.scatter(n.rowOffsets(0)) }
+func scatterND(n *node) *value {
+	depth := n.in(1).size(-1)
+	if depth < 0 {
+		depth = n.in(0).rank() + n.in(1).rank() - 1 - n.in(2).rank()
+	}
+	return n.scatter(n.rowOffsets(0, depth))
+}
 
 // scatter combines the node's updates with the rows at the given offsets, and returns them in the shape of its data.
 func (n *node) scatter(rows, offsets *value) *value {

@@ -103,6 +103,9 @@ func (n *node) positive(name string) int {
 	return checkSize(name, n.int(name, 0), 1)
 }
 
+// size returns an attribute that is a size of at least least, which is also its default.
+func (n *node) size(name string, least int) int { return checkSize(name, n.int(name, least), least) }
+
 // maxSize bounds the sizes in attributes, so that the products of a few do not overflow.
 const maxSize = 1 << 24
 

@@ -40,10 +40,10 @@ func (n *node) granular(i int) *value {
 		return nil
 	}
 	x, p, axis := n.in(0), n.in(i).float32(), n.int("axis", 1)
-	switch block := checkSize("block_size", n.int("block_size", 0), 0); {
+	switch block := n.size("block_size", 0); {
 	case block > 0:
 		return p.take(axis, n.count(x.dim(axis)).div(block))
-	case p.shape().Len() == 1:
+	case p.shape().Len() == 1 || n.version < 13 || axis >= x.rank():
 		return p.scalar()
 	}
 	return p.along(x.axis(axis), x.rank())

@@ -7,7 +7,9 @@ import (
 )
 
 func addRandom(t table) {
-	for name, draw := range map[string]func(*node, *value, tensor.DType) *value{"RandomUniform": uniform, "RandomNormal": normal} {
+	for name, draw := range map[string]func(*node, *value, tensor.DType) *value{
+		"RandomUniform": uniform, "RandomNormal": normal,
+	} {
 		t.add(name, func(n *node) *value {
 			n.require("shape")
 			return draw(n, n.integers(n.ints("shape")), n.dtype("dtype", tensor.Float32))
@@ -39,7 +41,8 @@ func uniform(n *node, shape *value, dtype tensor.DType) *value {
 }
 
 func normal(n *node, shape *value, dtype tensor.DType) *value {
-	return n.op("RandomStandardNormal", shape, n.seeds(), attrs{"dtype": dtype}).mul(n.float("scale", 1)).add(n.float("mean", 0))
+	mean, scale := n.float("mean", 0), n.float("scale", 1)
+	return n.op("RandomStandardNormal", shape, n.seeds(), attrs{"dtype": dtype}).mul(scale).add(mean)
 }
 
 // dropout drops nothing unless its third input says that this is training.

@@ -74,7 +74,8 @@ func (r resizer) stretches(x *value) []stretch {
 	for i, size := range sizes.elements("sizes", len(axes)) {
 		all[i].scale, all[i].out = size.float32().div(all[i].in.float32()), size
 	}
-	if policy := r.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller"); policy != "stretch" && len(all) > 0 {
+	policy := r.choice("keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller")
+	if policy != "stretch" && len(all) > 0 {
 		opType := "Maximum"
 		if policy == "not_larger" {
 			opType = "Minimum"
@@ -138,7 +139,8 @@ func (r resizer) bilinear(x *value, stretches []stretch) *value {
 	default:
 		return nil
 	}
-	return r.op("ResizeBilinear", x.channelsLast(), r.vector(stretches[0].out, stretches[1].out).int32(), options).channelsFirst()
+	sizes := r.vector(stretches[0].out, stretches[1].out).int32()
+	return r.op("ResizeBilinear", x.channelsLast(), sizes, options).channelsFirst()
 }
 
 // sources returns the coordinate in the input of each position of the output.

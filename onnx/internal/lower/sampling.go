@@ -119,10 +119,11 @@ func (n *node) overRegions(x, regions *value, height, width int, f func(i *value
 // roiAlign pools one axis at a time: bilinear weights are products, and never negative.
 func roiAlign(n *node) *value {
 	x, regions := n.inRank(0, 4).wide().channelsLast().settled(), n.inRank(1, 2).wide()
-	bins := []int{checkSize("output_height", n.int("output_height", 1), 1), checkSize("output_width", n.int("output_width", 1), 1)}
-	ratio, average := checkSize("sampling_ratio", n.int("sampling_ratio", 0), 0), n.choice("mode", "avg", "max") == "avg"
+	bins := []int{n.size("output_height", 1), n.size("output_width", 1)}
+	ratio, average := n.size("sampling_ratio", 0), n.choice("mode", "avg", "max") == "avg"
 	regions = regions.mul(n.float("spatial_scale", 1))
-	centred := n.version >= 16 && n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel") == "half_pixel"
+	transformation := n.choice("coordinate_transformation_mode", "half_pixel", "output_half_pixel")
+	centred := n.version >= 16 && transformation == "half_pixel"
 	if centred {
 		regions = regions.sub(0.5)
 	}
@@ -155,8 +156,9 @@ func roiAlign(n *node) *value {
 
 func maxRoiPool(n *node) *value {
 	n.require("pooled_shape")
-	x, regions, bins := n.inRank(0, 4).wide().channelsLast().settled(), n.inRank(1, 2).wide(), n.intsOr("pooled_shape", 2, 0)
-	return n.overRegions(x, regions, checkSize("pooled_shape", bins[0], 1), checkSize("pooled_shape", bins[1], 1), func(i *value) *value {
+	x, regions := n.inRank(0, 4).wide().channelsLast().settled(), n.inRank(1, 2).wide()
+	bins := each(n.intsOr("pooled_shape", 2, 0), func(size int) int { return checkSize("pooled_shape", size, 1) })
+	return n.overRegions(x, regions, bins[0], bins[1], func(i *value) *value {
 		region := regions.take(0, i)
 		y, scaled := x.take(0, region.at(0).int64()), region.mul(n.float("spatial_scale", 1))
 		corners := scaled.abs().add(0.5).floor().mul(scaled.apply("Sign"))
@@ -176,7 +178,7 @@ func maxRoiPool(n *node) *value {
 func deformConv(n *node) *value {
 	filter := n.in(1).wide()
 	sizes, x := n.kernelShape(filter), imageFor(n.in(0).wide(), filter)
-	groups, fields := checkSize("group", n.int("group", 1), 1), checkSize("offset_group", n.int("offset_group", 1), 1)
+	groups, fields := n.size("group", 1), n.size("offset_group", 1)
 	rank, batch, channels, windows := len(sizes), x.dim(0), x.dim(-1), n.windows(sizes, 1)
 	out := each(windows, func(w window) *value { return w.positions(x.dim(w.axis)) })
 	kernel := each(sizes, n.integer)
@@ -187,14 +189,16 @@ func deformConv(n *node) *value {
 	samples := sample(x, each(upTo(rank), func(i int) []tap {
 		w := windows[i]
 		at := n.count(w.size).mul(w.dilation).along(i, 2*rank).add(n.count(out[i]).mul(w.stride).along(rank+i, 2*rank))
-		return tapsAt(offsets.take(1+rank, n.integer(i)).add(at.sub(w.before).cast(x.dtype())), spatial[i], "linear", "zeros", false)
+		at = offsets.take(1+rank, n.integer(i)).add(at.sub(w.before).cast(x.dtype()))
+		return tapsAt(at, spatial[i], "linear", "zeros", false)
 	}))
 	if n.optional(4) != nil {
 		samples = samples.mul(n.in(4).wide().reshape(images, kernel, out, 1))
 	}
 	area, pixels := n.product(kernel), n.product(out)
 	depth := channels.div(groups).mul(area)
-	columns := samples.reshape(batch, fields, area, pixels, channels.div(fields)).transpose(0, 1, 4, 2, 3).reshape(batch, groups, depth, pixels)
+	columns := samples.reshape(batch, fields, area, pixels, channels.div(fields)).transpose(0, 1, 4, 2, 3)
+	columns = columns.reshape(batch, groups, depth, pixels)
 	y := filter.reshape(groups, filter.dim(0).div(groups), depth).matmul(columns).reshape(batch, filter.dim(0), out)
 	if n.optional(3) != nil {
 		y = y.add(n.perChannel(3, y))

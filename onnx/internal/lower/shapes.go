@@ -126,7 +126,8 @@ func reshape(n *node) *value {
 func flatten(n *node) *value {
 	x, axis := n.in(0), n.int("axis", 1)
 	if x.shape().Rank() < 0 {
-		return x.reshape(x.sizes().slice(0, 0, axis).reduce("Prod", false, 0), x.sizes().slice(0, axis, end).reduce("Prod", false, 0))
+		product := func(from, to int) *value { return x.sizes().slice(0, from, to).reduce("Prod", false, 0) }
+		return x.reshape(product(0, axis), product(axis, end))
 	}
 	if axis != x.rank() {
 		axis = x.axis(axis)

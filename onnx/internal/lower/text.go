@@ -98,7 +98,7 @@ func tfIdf(n *node) *value {
 	counts := n.fill(n.vector(rows.mul(width)), n.lift(float32(0)))
 	keys, columns := n.grams()
 	for size := n.positive("min_gram_length"); size <= min(n.positive("max_gram_length"), len(keys)); size++ {
-		strides := n.integer(checkSize("max_skip_count", n.int("max_skip_count", 0), 0) + 1).min(length)
+		strides := n.integer(n.size("max_skip_count", 0) + 1).min(length)
 		if size == 1 {
 			strides = n.integer(1)
 		}

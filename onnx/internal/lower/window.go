@@ -80,7 +80,8 @@ func asPlanar(x *value, windows []window) (*value, []window, func(*value) *value
 	}
 	zero, w := x.b.integer(0), windows[0]
 	w.axis = 2
-	return x.settled().unsqueeze(1), []window{{margin{1, zero, zero}, 1, 1, 1}, w}, func(y *value) *value { return y.squeeze(1) }
+	flat := window{margin{1, zero, zero}, 1, 1, 1}
+	return x.settled().unsqueeze(1), []window{flat, w}, func(y *value) *value { return y.squeeze(1) }
 }
 
 // perAxis lists a property of windows as TensorFlow's attributes do, with 1 for the batch and the channels.
