@@ -12,7 +12,7 @@ import pathlib
 import sys
 import zipfile
 from collections import Counter
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import onnx
@@ -21,7 +21,7 @@ from numpy.typing import NDArray
 from onnx import helper, numpy_helper, parser
 from onnx.reference import ReferenceEvaluator
 
-Array = NDArray[Any]
+Array: TypeAlias = NDArray[Any]
 RANDOM = np.random.default_rng(7)
 ML = "ai.onnx.ml"
 
@@ -86,7 +86,7 @@ class Recorder:
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         try:
             results = onnxruntime.InferenceSession(model.SerializeToString(), options).run(None, feeds)
-        except Exception as error:  # ONNX Runtime's errors have no common base
+        except Exception as error:  # noqa: BLE001 - ONNX Runtime's errors have no common base
             print(f"{folder}: using the reference, because {str(error)[:150]}", file=sys.stderr)
             results = ReferenceEvaluator(model).run(None, feeds)
         self.write(f"{folder}/model.onnx", model)
@@ -99,10 +99,11 @@ class Recorder:
 
 
 def elementwise(r: Recorder) -> None:
-    for name in (
+    unary = (
         "Abs Asinh Atan Ceil Cos Cosh Erf Exp Floor Neg Round Sign Sin Sinh Tan Tanh Relu Sigmoid Softplus Softsign "
         "Elu Selu Celu LeakyRelu ThresholdedRelu HardSigmoid HardSwish Mish Gelu Shrink Identity Size Shape"
-    ).split():
+    )
+    for name in unary.split():
         r.op(name, f(2, 3, 2))
     for name in "Acos", "Asin", "Atanh", "Log", "Sqrt", "Reciprocal":
         r.op(name, positive(2, 3) / 3)
@@ -110,7 +111,8 @@ def elementwise(r: Recorder) -> None:
     r.op("Swish", f(4), alpha=1.5, opset=24)
     r.op("Gelu", f(2, 5), approximate="tanh")
     r.op("HardSigmoid", f(8) * 2, alpha=1 / 6)
-    for name in "Add Sub Mul Div Pow Max Min Sum Mean Equal Less Greater LessOrEqual GreaterOrEqual".split():
+    binary = "Add Sub Mul Div Pow Max Min Sum Mean Equal Less Greater LessOrEqual GreaterOrEqual"
+    for name in binary.split():
         r.op(name, positive(2, 3, 2), positive(3, 1))
     for name in "And", "Or", "Xor":
         r.op(name, f(2, 3) > 0, f(3) > 0)
@@ -141,7 +143,7 @@ def elementwise(r: Recorder) -> None:
 
 
 def reductions(r: Recorder) -> None:
-    for name in "Sum Mean Prod Max Min L1 L2 SumSquare LogSum LogSumExp".split():
+    for name in "Sum", "Mean", "Prod", "Max", "Min", "L1", "L2", "SumSquare", "LogSum", "LogSumExp":
         r.op("Reduce" + name, positive(2, 3, 2, 2), ints(-1, 1), keepdims=0)
     r.op("ReduceMean", f(2, 3, 2), axes=[1], opset=11)
     r.op("ReduceSumSquare", f(2, 3), ints(), noop_with_empty_axes=1)

@@ -34,7 +34,7 @@ def run(folder: pathlib.Path) -> None:
 def attempt(folder: pathlib.Path) -> None:
     try:
         run(folder)
-    except Exception as error:  # each stage has its own kinds, with no common base
+    except Exception as error:  # noqa: BLE001 - each stage has its own kinds, with no common base
         (folder / "error.txt").write_text(str(error), encoding="utf-8")
 
 
