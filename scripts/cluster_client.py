@@ -24,7 +24,7 @@ def weights(*shape: int) -> Any:
 
 def fused_layers(x: Any, a: str, b: str) -> Any:
     """Has the patterns that TensorFlow's master fuses before it sends a partition."""
-    outputs = []
+    outputs: list[Any] = []
     with tf.device(a):
         for activation in (tf.nn.relu, tf.nn.elu, tf.nn.leaky_relu, tf.tanh, tf.sigmoid, tf.nn.swish, tf.identity):
             n = len(outputs) + 2
