@@ -13,6 +13,7 @@ import (
 // TestWithTensorFlow has a cluster in which task 0 of each job is Weft's, and task 1 TensorFlow's.
 func TestWithTensorFlow(t *testing.T) {
 	python, folder := clustertest.Python(t), t.TempDir()
+	t.Parallel()
 	mixed := []clustertest.Kind{clustertest.Weft, clustertest.TensorFlow}
 	c := clustertest.Start(t, map[string][]clustertest.Kind{"worker": mixed, "ps": mixed}, cluster.WithFiles(files.Dir(folder)))
 
@@ -32,6 +33,7 @@ func TestWithTensorFlow(t *testing.T) {
 
 func TestKillTensorFlowTask(t *testing.T) {
 	clustertest.Python(t)
+	t.Parallel()
 	c := clustertest.Start(t, map[string][]clustertest.Kind{
 		"worker": {clustertest.Weft}, "ps": {clustertest.Weft, clustertest.TensorFlow},
 	})

@@ -19,7 +19,8 @@ build=$(mktemp -d)
 trap 'rm -rf "$build"' EXIT
 
 cp c/exports.map "$build"
-go build -buildmode=c-shared -trimpath -o "$build/libtensorflow.so" \
+# The tag leaves out gRPC's debug pages, whose templates keep the linker from dropping unused methods.
+go build -tags grpcnotrace -buildmode=c-shared -trimpath -o "$build/libtensorflow.so" \
   -ldflags="-w '-extldflags=-Wl,-soname,libtensorflow.so.$major -Wl,--version-script=$build/exports.map'" ./c
 
 # Programs link against libtensorflow_framework too. Here it holds nothing, and only brings in the other library.

@@ -104,7 +104,8 @@ def main() -> None:
     subprocess.run([sys.executable, HERE / "networks.py", args.models, *args.networks], check=True, stdout=sys.stderr)
     with tempfile.TemporaryDirectory() as folder:
         built = Path(folder)
-        subprocess.run(["go", "build", "-buildmode=c-shared", "-o", built / "libweft.so", "./c"], check=True, cwd=ROOT)
+        build = ["go", "build", "-tags=grpcnotrace", "-buildmode=c-shared"]
+        subprocess.run([*build, "-o", built / "libweft.so", "./c"], check=True, cwd=ROOT)
         weft = link_timer(built / "libweft.so", built / "weft")
         tensorflow = link_timer(args.libtensorflow.absolute(), built / "tensorflow")
         print(

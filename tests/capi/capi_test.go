@@ -37,7 +37,7 @@ var shared = []string{
 }
 
 // weftOnly lists those whose transcripts are written by hand.
-var weftOnly = []string{"differences", "dlpack", "threads"}
+var weftOnly = []string{"differences", "dlpack", "server", "threads"}
 
 var scratch string
 

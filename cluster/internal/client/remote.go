@@ -29,14 +29,12 @@ type remote struct {
 	// These are used with the client's turn.
 	sent    *graph.Snapshot
 	version int64
-	// versions is what the first GraphDef said. TensorFlow refuses an extension that says otherwise.
-	versions *tfpb.VersionDef
 	// doubtful is set while the master may or may not have taken an extension.
 	doubtful bool
 }
 
 func (c *Client) open(ctx context.Context, snapshot *graph.Snapshot) (*remote, error) {
-	r := &remote{conn: c.conn, versions: snapshot.Versions.Proto()}
+	r := &remote{conn: c.conn}
 	response, err := rpc.CreateSession.Call(ctx, c.conn, &pb.CreateSessionRequest{
 		GraphDef: r.additions(snapshot), Config: c.config, Target: c.target,
 	})
@@ -48,10 +46,13 @@ func (c *Client) open(ctx context.Context, snapshot *graph.Snapshot) (*remote, e
 	return r, nil
 }
 
-// leadsTo reports whether the graph has only grown since it was sent.
+// leadsTo reports whether the graph has only grown since it was sent, and not by operations of an older version.
 func (r *remote) leadsTo(s *graph.Snapshot) bool {
-	if r.doubtful || s.Edits == r.sent.Edits {
-		return !r.doubtful
+	if r.doubtful || s.Versions.Producer != r.sent.Versions.Producer {
+		return false
+	}
+	if s.Edits == r.sent.Edits {
+		return true
 	}
 	for i, old := range r.sent.Nodes {
 		if old != s.Nodes[i] && !proto.Equal(old.NodeDef(), s.Nodes[i].NodeDef()) {
@@ -65,7 +66,7 @@ func (r *remote) leadsTo(s *graph.Snapshot) bool {
 
 // additions returns what the master lacks of a snapshot.
 func (r *remote) additions(s *graph.Snapshot) *tfpb.GraphDef {
-	def, have := &tfpb.GraphDef{Versions: r.versions}, 0
+	def, have := &tfpb.GraphDef{Versions: s.Versions.Proto()}, 0
 	if r.sent == nil || r.sent.Library != s.Library {
 		def.Library = s.Library.Proto()
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/weft/weft/cluster/internal/rpc"
 	"github.com/weft/weft/device"
 	"github.com/weft/weft/internal/exec"
+	"github.com/weft/weft/internal/invoke"
 	pb "github.com/weft/weft/proto/clusterpb"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
@@ -142,6 +143,14 @@ type run struct {
 }
 
 func (r *run) answer(request *pb.RunGraphRequest) (*pb.RunGraphResponse, error) {
+	// Waiting for a value that will never be sent would hang the step.
+	asked := make(map[string]bool, len(request.RecvKey))
+	for _, key := range request.RecvKey {
+		if !r.sends[key] || asked[key] {
+			return nil, invalid("%q is not a fetch of the partition, or is asked for twice", key)
+		}
+		asked[key] = true
+	}
 	feeds := make(map[string]*tensor.Dense, len(request.Send))
 	for _, feed := range request.Send {
 		value, err := r.decode(feed.GetTensor())
@@ -159,7 +168,7 @@ func (r *run) answer(request *pb.RunGraphRequest) (*pb.RunGraphResponse, error) 
 			response.StepStats = new(tfpb.StepStats)
 			settings.Observer = exec.Recorder(response.StepStats)
 		}
-		err = r.complete(feeds, request.RecvKey, settings)
+		err = r.complete(feeds, settings)
 	}
 	if err != nil {
 		return nil, err
@@ -181,16 +190,11 @@ func (r *run) answer(request *pb.RunGraphRequest) (*pb.RunGraphResponse, error) 
 }
 
 // complete runs the partition to its end, which leaves the fetches among the step's values.
-func (r *run) complete(feeds map[string]*tensor.Dense, fetches []string, settings *exec.Settings) error {
+func (r *run) complete(feeds map[string]*tensor.Dense, settings *exec.Settings) error {
 	values := make([]*tensor.Dense, len(r.feeds))
 	for i, key := range r.feeds {
 		if values[i] = feeds[key]; values[i] == nil {
 			return invalid("the partition needs the feed %q", key)
-		}
-	}
-	for _, key := range fetches {
-		if !r.sends[key] {
-			return invalid("the partition has no fetch %q", key)
 		}
 	}
 	return r.direct.Run(r.ctx, values, r, settings)
@@ -215,6 +219,11 @@ func (r *run) advance(feeds map[string]*tensor.Dense, settings *exec.Settings, l
 	r.start.Do(func() {
 		go func() {
 			defer close(r.done)
+			defer func() {
+				if value := recover(); value != nil {
+					r.abort(invoke.Recovered(value))
+				}
+			}()
 			if err := r.whole.Run(r.ctx, nil, r, settings); err != nil {
 				r.abort(err)
 			}
