@@ -75,7 +75,7 @@ func (f *freezer) read(ctx context.Context, sess *session.Session, module *ir.Mo
 			case "LookupTableInsert", "LookupTableRemove", "LookupTableImport":
 				return n.Label().Wrap(status.Errorf(status.FailedPrecondition, "it changes a table, which a frozen graph cannot"))
 			case "MutableHashTableOfTensors", "MutableDenseHashTable":
-				return n.Label().Wrap(status.Errorf(status.Unimplemented, "only a table of scalars can be frozen"))
+				return n.Label().Wrap(status.Errorf(status.Unimplemented, "a dense table or one of tensors cannot be frozen; save the model"))
 			case "VarHandleOp", "Variable", "HashTable", "MutableHashTable":
 				holders, defs[n.Name] = append(holders, n), &tfpb.NodeDef{Name: n.Name, Op: n.Op, Attr: n.Attrs}
 			}

@@ -139,7 +139,9 @@ func loadMetaGraph(ctx context.Context, file, prefix string, c *config) (*Model,
 	switch own := file[:len(file)-len(path.Ext(file))]; {
 	case prefix != "":
 		prefix, err = filepath.Abs(prefix)
-		d.checkpoint = filepath.ToSlash(prefix)
+		if d.checkpoint = filepath.ToSlash(prefix); hasShards(c.files, d.checkpoint) {
+			d.checkpoint += shardPattern
+		}
 	case meta.def.GetSaverDef().GetRestoreOpName() == "":
 	case exists(c.files, own+".index") || own != file && exists(c.files, own):
 		d.checkpoint = own

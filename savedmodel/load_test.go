@@ -174,16 +174,32 @@ func TestSoftPlacement(t *testing.T) {
 }
 
 func TestLoadMetaGraph(t *testing.T) {
-	for _, prefix := range []string{"", "testdata/checkpoint/model"} {
-		m, err := savedmodel.LoadMetaGraph(t.Context(), "testdata/checkpoint/model.meta", prefix)
+	for _, c := range [][2]string{
+		{"model.meta", ""}, {"model.meta", "testdata/checkpoint/model"},
+		{"older.meta", ""}, {"older.meta", "testdata/checkpoint/older-?????-of-00001"}, {"older.meta", "testdata/checkpoint/older"},
+	} {
+		m, err := savedmodel.LoadMetaGraph(t.Context(), "testdata/checkpoint/"+c[0], c[1])
 		if err != nil {
 			t.Fatal(err)
 		}
 		got, err := m.Session().RunNames(t.Context(), values{"x": matrix(1, 2)}, []string{"y"})
 		if err != nil || !got[0].Equal(matrix(1, 3)) {
-			t.Errorf("prefix %q: got %v, %v", prefix, got, err)
+			t.Errorf("%q: got %v, %v", c, got, err)
 		}
 		m.Close()
+	}
+}
+
+func TestPublishedSessionBundle(t *testing.T) {
+	dir := os.Getenv("WEFT_CHECKPOINTS")
+	if dir == "" {
+		t.Skip("set WEFT_CHECKPOINTS to a folder of checkpoints")
+	}
+	m := must(savedmodel.LoadMetaGraph(t.Context(), filepath.Join(dir, "half_plus_two_v1", "export.meta"), ""))
+	defer m.Close()
+	got, err := m.Session().RunNames(t.Context(), values{"x": matrix(2, 0, 3)}, []string{"y"})
+	if err != nil || !got[0].Equal(matrix(2, 2, 3.5)) {
+		t.Errorf("got %v, %v", got, err)
 	}
 }
 

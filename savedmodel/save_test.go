@@ -87,6 +87,46 @@ func TestSaveReplacesWholeOrNotAtAll(t *testing.T) {
 	wantError(t, savedmodel.Save(t.Context(), filepath.Dir(dir), second), status.AlreadyExists)
 }
 
+// The test's binary runs itself, to save over a model again and again until it is killed at some stage.
+func TestKillLeavesAWholeModel(t *testing.T) {
+	const targetVariable = "WEFT_TEST_SAVE_TO"
+	export, initialise := scaler(t, 2)
+	initialise()
+	for dir := os.Getenv(targetVariable); dir != ""; {
+		if err := savedmodel.Save(t.Context(), dir, export); err != nil {
+			t.Fatal(err)
+		}
+	}
+	for _, stage := range []string{"", "variables", "variables/*", "*saved_model.pb*"} {
+		dir := save(t, export)
+		saver := exec.CommandContext(t.Context(), os.Args[0], "-test.run=^"+t.Name()+"$", "-test.timeout=1m")
+		saver.Env = append(os.Environ(), targetVariable+"="+dir)
+		if err := saver.Start(); err != nil {
+			t.Fatal(err)
+		}
+		ended := make(chan error, 1)
+		go func() { ended <- saver.Wait() }()
+		for len(must(filepath.Glob(filepath.Join(filepath.Dir(dir), ".model.draft-*", stage)))) == 0 {
+			if len(ended) > 0 {
+				t.Fatalf("the saver ended before it wrote %q: %v", stage, <-ended)
+			}
+		}
+		if err := saver.Process.Kill(); err != nil {
+			t.Fatal(err)
+		}
+		<-ended
+		if aside := must(filepath.Glob(filepath.Join(filepath.Dir(dir), "*.old"))); len(aside) > 0 {
+			if _, err := os.Stat(dir); err != nil { // The file system cannot swap folders.
+				dir = aside[0]
+			}
+		}
+		scales(2).check(t, load(t, dir))
+		if err := savedmodel.Save(t.Context(), dir, export); err != nil {
+			t.Errorf("saving after a kill at %q: %v", stage, err)
+		}
+	}
+}
+
 func frozen(t *testing.T, m *savedmodel.Model, key string) (*graph.Graph, *savedmodel.Signature) {
 	t.Helper()
 	s := must(m.Signature(key))
@@ -119,6 +159,39 @@ func TestFreeze(t *testing.T) {
 	for _, key := range []string{"add", "see"} {
 		_, err := savedmodel.Freeze(t.Context(), m.Session(), must(m.Signature(key)))
 		wantError(t, err, status.FailedPrecondition)
+	}
+}
+
+func TestFreezeMutableTables(t *testing.T) {
+	for name, c := range map[string]struct {
+		attrs  []op.MutableHashTableV2Attr
+		filled bool
+		want   int64
+	}{
+		"private": {nil, true, 7},
+		"shared":  {[]op.MutableHashTableV2Attr{op.MutableHashTableV2SharedName("words")}, true, 7},
+		"by name": {[]op.MutableHashTableV2Attr{op.MutableHashTableV2UseNodeNameSharing(true)}, true, 7},
+		"empty":   {nil, false, -1},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := op.NewScope()
+			word, table := op.Placeholder(s, tensor.String), op.MutableHashTableV2(s, tensor.String, tensor.Int64, c.attrs...)
+			id := op.LookupTableFindV2(s, table, word, op.Const(s, int64(-1)))
+			insert := op.LookupTableInsertV2(s, table, op.Const(s, []string{"a", "b"}), op.Const(s, []int64{7, 8}))
+			m := must(savedmodel.New(t.Context(), must(s.Finalize()), []*savedmodel.Signature{{
+				Key: "find", Inputs: []savedmodel.Port{{Name: "word", Tensor: word}}, Outputs: []savedmodel.Port{{Name: "id", Tensor: id}},
+			}}))
+			defer m.Close()
+			if c.filled {
+				must(m.Session().Run(t.Context(), nil, nil, session.Targets(insert)))
+			}
+			g, signature := frozen(t, m, "find")
+			alone := must(savedmodel.New(t.Context(), g, []*savedmodel.Signature{signature}))
+			defer alone.Close()
+			find := call{"find", values{"word": tensor.Vector("a", "z")}, values{"id": tensor.Vector(c.want, -1)}}
+			find.check(t, alone)
+			find.check(t, alone)
+		})
 	}
 }
 

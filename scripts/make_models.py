@@ -124,6 +124,17 @@ def estimator(path: pathlib.Path, checkpoint: pathlib.Path) -> None:
         builder.save()
 
 
+def older_checkpoint(prefix: pathlib.Path) -> None:
+    """A meta graph beside a sharded checkpoint in the format from before tensor bundles."""
+    with tf.Graph().as_default(), tf1.Session() as session:
+        w = tf1.Variable(0.5, name="w", use_resource=False)
+        b = tf1.Variable(2.0, name="b", use_resource=False)
+        tf.add(tf1.placeholder(tf.float32, [None, 1], "x") * w, b, "y")
+        session.run(tf1.global_variables_initializer())
+        saver = tf1.train.Saver(write_version=tf1.train.SaverDef.V1, sharded=True)
+        saver.save(session, str(prefix), write_state=False)
+
+
 def unsaved(path: pathlib.Path) -> None:
     """What tf.saved_model.save makes of a Keras 3 model."""
     model = keras.Sequential([keras.Input([2], name="x"), keras.layers.Dense(1)])
@@ -160,6 +171,7 @@ def main() -> None:
     unsaved(TESTDATA / "unsaved")
     quadrants(EXAMPLE)
     estimator(TESTDATA / "estimator", TESTDATA / "checkpoint")
+    older_checkpoint(TESTDATA / "checkpoint" / "older")
     WORDS.unlink()
 
 
