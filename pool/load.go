@@ -102,6 +102,9 @@ func (c *config) load(ctx context.Context, fsys fs.FS) (_ *savedmodel.Model, err
 	case 0:
 		return savedmodel.Load(ctx, c.resolving(fsys), c.modelOptions()...)
 	case 1:
+		// A file that is opened by itself gets no such right to the folder that it happens to lie in.
+		own := resolverFiles{resolve: c.resolving(files.Mount(".", fsys)).Open}
+		c.model = append([]savedmodel.Option{savedmodel.WithFiles(own)}, c.model...)
 		return c.loadFile(ctx, fsys, graphs[0])
 	}
 	return nil, invalid("a package holds one model, but this has %q", graphs)
@@ -129,7 +132,7 @@ func (c *config) resolving(fsys fs.FS) fs.FS {
 	}
 	return resolverFiles{resolve: func(name string) (fs.File, error) {
 		f, err := fsys.Open(name)
-		if errors.Is(err, fs.ErrNotExist) {
+		if errors.Is(err, fs.ErrNotExist) || err != nil && !fs.ValidPath(name) {
 			return c.resolve(name)
 		}
 		return f, err
