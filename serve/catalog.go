@@ -18,6 +18,8 @@ import (
 // retryAfter is how long a version that failed to load is left alone, unless its files change.
 const retryAfter = time.Minute
 
+var errNoName = invalid("Missing model name in request")
+
 // A model is a configuration and the versions that serve it, newest first. It does not change.
 type model struct {
 	config   *servingpb.ModelConfig
@@ -54,7 +56,7 @@ func (m *model) find(is func(*version) bool) *version {
 // model returns the model that spec names, which has no versions if it is not served. The caller holds mu.
 func (s *Server) model(spec *servingpb.ModelSpec) (*model, error) {
 	if spec.GetName() == "" {
-		return nil, invalid("Missing model name in request")
+		return nil, errNoName
 	}
 	return cmp.Or(s.models[spec.Name], &model{}), nil
 }
@@ -96,6 +98,9 @@ func (s *Server) Reload(ctx context.Context, configs []*servingpb.ModelConfig) e
 	for _, config := range configs {
 		if config.GetName() == "" || config.GetBasePath() == "" || next[config.Name] != nil {
 			return invalid("each model needs a base_path and a name of its own, unlike {%v}", config)
+		}
+		if config.LoggingConfig != nil {
+			s.options.Logger.WarnContext(ctx, "logging_config has no effect: requests are not recorded", "model", config.Name)
 		}
 		next[config.Name] = &model{config: proto.CloneOf(config)}
 	}

@@ -108,8 +108,10 @@ func (e *exampleReader) feature() *tfpb.Feature {
 		if bit, ok := parseElement(word, tensor.Bool); ok {
 			word = strconv.AppendUint(nil, bit, 10)
 		}
-		if n, ok := parseElement(word, tensor.Int64); ok {
-			ints = append(ints, int64(n))
+		if n, err := strconv.ParseInt(string(word), 10, 64); err == nil {
+			ints = append(ints, n)
+		} else if _, ok := parseElement(word, tensor.Uint64); ok { // As a float, such an identifier would lose digits.
+			e.fail("%s is too large for a feature, whose whole numbers are int64", word)
 		}
 		f, ok := parseFloat(word, 32)
 		if floats = append(floats, float32(f)); !ok {

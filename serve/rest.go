@@ -31,9 +31,12 @@ var route = sync.OnceValue(func() *regexp.Regexp {
 // ServeHTTP answers TensorFlow Serving's REST API under /v1/, the health checks /healthz and /readyz, and Prometheus at
 // /metrics and /monitoring/prometheus/metrics.
 func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if s.draining.Load() { // A client that kept its connection would stay with this server until it was cut off.
+		w.Header().Set("Connection", "close")
+	}
 	var err error
 	switch path := r.URL.Path; {
-	case path == "/metrics" || path == "/monitoring/prometheus/metrics":
+	case path == "/metrics" || path == "/monitoring/prometheus/metrics" || path != "" && path == s.options.MetricsPath:
 		s.metrics.handler.ServeHTTP(w, r)
 	case path == "/readyz" && s.draining.Load():
 		err = status.Errorf(status.Unavailable, "the server is shutting down")
@@ -86,6 +89,9 @@ func (s *Server) answerREST(w http.ResponseWriter, r *http.Request) error {
 	default:
 		if !strings.HasPrefix(strings.ToLower(r.URL.Path), "/v1/") {
 			return status.Errorf(status.NotFound, "nothing is at %s; models are under /v1/models/", r.URL.Path)
+		}
+		if r.Method == http.MethodGet && strings.EqualFold(r.URL.Path, "/v1/models") {
+			return errNoName
 		}
 		return invalid("Malformed request: %s %s", r.Method, r.URL.Path)
 	}

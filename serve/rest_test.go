@@ -101,6 +101,9 @@ func TestAnswers(t *testing.T) {
 			{"module:predict", echo("add", `"inputs": 3`), `{"outputs": 5}`},
 			{"echo:predict", echo("float32", `"inputs": [NaN, Infinity, -Infinity, 0.1, 1e-7, 1e30]`), `{"outputs": [NaN,Infinity,-Infinity,0.1,1e-07,1e+30]}`},
 			{"echo:predict", echo("float32", `"instances": [[], []]`), `{"predictions": [[],[]]}`},
+			{"echo:predict", echo("float32", `"inputs": [1435774380, 1e300, -1e300, 1e-300]`), `{"outputs": [1435774336.0,Infinity,-Infinity,0.0]}`},
+			{"echo:predict", echo("string", `"inputs": {"b64": "aGk="}`), `{"outputs": "hi"}`},
+			{"line:predict", echo("", `"inputs": [[2]]`), `{"outputs": [[3.0]]}`},
 			{"echo:predict", echo("float64", `"inputs": 0.30000000000000004`), `{"outputs": 0.30000000000000004}`},
 			{"echo:predict", echo("float16", `"inputs": [0.5, 2049]`), `{"outputs": [0.5,2048.0]}`},
 			{"echo:predict", echo("int8", `"inputs": [[-128], [127]]`), `{"outputs": [[-128],[127]]}`},
@@ -160,6 +163,11 @@ func TestErrors(t *testing.T) {
 		{"line:regress", `{"examples": [{"x": 1.0}]}`, 400, "needs a signature from"},
 		{"line:regress", echo("regress", `"examples": []`), 400, "no examples"},
 		{"line:regress", echo("regress", `"examples": [{"x": [1, "a"]}]`), 400, "both strings and numbers"},
+		{"line:regress", echo("regress", `"examples": [{"id": [1, 9223372036854775808]}]`), 400, "are int64"},
+		{"line:regress", echo("regress", `"examples": [{"x": [1, null]}]`), 400, "cannot be the value"},
+		{"line:regress", echo("regress", `"examples": [{"x": [[1]]}]`), 400, "expected a value"},
+		{"line:regress", echo("regress", `"examples": {"x": 1.0}`), 400, "expected '['"},
+		{"line:predict", `{"signature_name": 5, "inputs": [[1]]}`, 400, "expected"},
 		{"echo:predict", echo("int8", `"inputs": 128`), 400, "not of type int8"},
 		{"echo:predict", echo("int8", `"inputs": 1.5`), 400, "not of type int8"},
 		{"echo:predict", echo("string", `"inputs": {"b64": "?"}`), 400, "base64"},
@@ -179,6 +187,18 @@ func TestErrors(t *testing.T) {
 	}
 	if requests, size := s.gate.requests.Load(), s.gate.bytes.Load(); requests != 0 || size != 0 {
 		t.Errorf("%d requests and %d bytes are still held", requests, size)
+	}
+}
+
+func TestDrainingClosesConnections(t *testing.T) {
+	s := start(t, Options{Models: configure(estimatorDir, "")})
+	for _, want := range []string{"", "close"} {
+		w := httptest.NewRecorder()
+		s.ServeHTTP(w, httptest.NewRequest(http.MethodPost, "/v1/models/m:predict", strings.NewReader(`{"inputs": [[2]]}`)))
+		if got := w.Header().Get("Connection"); w.Code != http.StatusOK || got != want {
+			t.Errorf("got %d with the Connection %q, want %q", w.Code, got, want)
+		}
+		s.Drain()
 	}
 }
 

@@ -43,6 +43,10 @@ type Options struct {
 	Batching *servingpb.BatchingParameters
 	// Model configures the loading of every version, and its session.
 	Model []savedmodel.Option
+	// SkipWarmup lets a version take requests without having run.
+	SkipWarmup bool
+	// MetricsPath is one more path at which Prometheus can scrape.
+	MetricsPath string
 
 	// MaxRequestBytes bounds a request as it is sent, and the tensors that it stands for.
 	MaxRequestBytes int

@@ -48,7 +48,8 @@ func (s *Server) load(ctx context.Context, name string, f folder) (_ *version, e
 	if err != nil {
 		return nil, err
 	}
-	if err = v.pool.Do(ctx, func(in *pool.Instance) error { return s.check(ctx, v, in) }); err == nil {
+	err = v.pool.Do(ctx, func(in *pool.Instance) error { return s.check(ctx, v, in) })
+	if err == nil && !s.options.SkipWarmup {
 		err = warm(ctx, v)
 	}
 	if err == nil && f.stamp() != stamp {

@@ -171,6 +171,55 @@ func (ModelVersionStatus_State) EnumDescriptor() ([]byte, []int) {
 	return file_weft_serving_management_proto_rawDescGZIP(), []int{2, 0}
 }
 
+type ModelConfig_Type int32
+
+const (
+	ModelConfig_MODEL_TYPE_UNSPECIFIED ModelConfig_Type = 0
+	ModelConfig_TENSORFLOW             ModelConfig_Type = 1
+	ModelConfig_OTHER                  ModelConfig_Type = 2
+)
+
+// Enum value maps for ModelConfig_Type.
+var (
+	ModelConfig_Type_name = map[int32]string{
+		0: "MODEL_TYPE_UNSPECIFIED",
+		1: "TENSORFLOW",
+		2: "OTHER",
+	}
+	ModelConfig_Type_value = map[string]int32{
+		"MODEL_TYPE_UNSPECIFIED": 0,
+		"TENSORFLOW":             1,
+		"OTHER":                  2,
+	}
+)
+
+func (x ModelConfig_Type) Enum() *ModelConfig_Type {
+	p := new(ModelConfig_Type)
+	*p = x
+	return p
+}
+
+func (x ModelConfig_Type) String() string {
+	return protoimpl.X.EnumStringOf(x.Descriptor(), protoreflect.EnumNumber(x))
+}
+
+func (ModelConfig_Type) Descriptor() protoreflect.EnumDescriptor {
+	return file_weft_serving_management_proto_enumTypes[2].Descriptor()
+}
+
+func (ModelConfig_Type) Type() protoreflect.EnumType {
+	return &file_weft_serving_management_proto_enumTypes[2]
+}
+
+func (x ModelConfig_Type) Number() protoreflect.EnumNumber {
+	return protoreflect.EnumNumber(x)
+}
+
+// Deprecated: Use ModelConfig_Type.Descriptor instead.
+func (ModelConfig_Type) EnumDescriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{6, 0}
+}
+
 // An error, or the absence of one.
 type StatusProto struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
@@ -474,13 +523,70 @@ func (*VersionPolicy_All_) isVersionPolicy_PolicyChoice() {}
 
 func (*VersionPolicy_Specific_) isVersionPolicy_PolicyChoice() {}
 
+// Which requests TensorFlow Serving records, and where.
+type LoggingConfig struct {
+	state              protoimpl.MessageState   `protogen:"open.v1"`
+	LogCollectorConfig *LoggingConfig_Collector `protobuf:"bytes,1,opt,name=log_collector_config,json=logCollectorConfig,proto3" json:"log_collector_config,omitempty"`
+	SamplingConfig     *LoggingConfig_Sampling  `protobuf:"bytes,2,opt,name=sampling_config,json=samplingConfig,proto3" json:"sampling_config,omitempty"`
+	unknownFields      protoimpl.UnknownFields
+	sizeCache          protoimpl.SizeCache
+}
+
+func (x *LoggingConfig) Reset() {
+	*x = LoggingConfig{}
+	mi := &file_weft_serving_management_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoggingConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoggingConfig) ProtoMessage() {}
+
+func (x *LoggingConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoggingConfig.ProtoReflect.Descriptor instead.
+func (*LoggingConfig) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *LoggingConfig) GetLogCollectorConfig() *LoggingConfig_Collector {
+	if x != nil {
+		return x.LogCollectorConfig
+	}
+	return nil
+}
+
+func (x *LoggingConfig) GetSamplingConfig() *LoggingConfig_Sampling {
+	if x != nil {
+		return x.SamplingConfig
+	}
+	return nil
+}
+
 // One model to serve. Its versions are the folders under base_path whose names are numbers.
 type ModelConfig struct {
 	state    protoimpl.MessageState `protogen:"open.v1"`
 	Name     string                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
 	BasePath string                 `protobuf:"bytes,2,opt,name=base_path,json=basePath,proto3" json:"base_path,omitempty"`
 	// Not used: a version's files say what it is.
-	ModelPlatform      string           `protobuf:"bytes,4,opt,name=model_platform,json=modelPlatform,proto3" json:"model_platform,omitempty"`
+	ModelPlatform string `protobuf:"bytes,4,opt,name=model_platform,json=modelPlatform,proto3" json:"model_platform,omitempty"`
+	// Not used: the older spelling of model_platform.
+	ModelType ModelConfig_Type `protobuf:"varint,3,opt,name=model_type,json=modelType,proto3,enum=weft.serving.ModelConfig_Type" json:"model_type,omitempty"`
+	// Not used: requests are never recorded.
+	LoggingConfig      *LoggingConfig   `protobuf:"bytes,6,opt,name=logging_config,json=loggingConfig,proto3" json:"logging_config,omitempty"`
 	ModelVersionPolicy *VersionPolicy   `protobuf:"bytes,7,opt,name=model_version_policy,json=modelVersionPolicy,proto3" json:"model_version_policy,omitempty"`
 	VersionLabels      map[string]int64 `protobuf:"bytes,8,rep,name=version_labels,json=versionLabels,proto3" json:"version_labels,omitempty" protobuf_key:"bytes,1,opt,name=key" protobuf_val:"varint,2,opt,name=value"`
 	unknownFields      protoimpl.UnknownFields
@@ -489,7 +595,7 @@ type ModelConfig struct {
 
 func (x *ModelConfig) Reset() {
 	*x = ModelConfig{}
-	mi := &file_weft_serving_management_proto_msgTypes[5]
+	mi := &file_weft_serving_management_proto_msgTypes[6]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -501,7 +607,7 @@ func (x *ModelConfig) String() string {
 func (*ModelConfig) ProtoMessage() {}
 
 func (x *ModelConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[5]
+	mi := &file_weft_serving_management_proto_msgTypes[6]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -514,7 +620,7 @@ func (x *ModelConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelConfig.ProtoReflect.Descriptor instead.
 func (*ModelConfig) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{5}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{6}
 }
 
 func (x *ModelConfig) GetName() string {
@@ -536,6 +642,20 @@ func (x *ModelConfig) GetModelPlatform() string {
 		return x.ModelPlatform
 	}
 	return ""
+}
+
+func (x *ModelConfig) GetModelType() ModelConfig_Type {
+	if x != nil {
+		return x.ModelType
+	}
+	return ModelConfig_MODEL_TYPE_UNSPECIFIED
+}
+
+func (x *ModelConfig) GetLoggingConfig() *LoggingConfig {
+	if x != nil {
+		return x.LoggingConfig
+	}
+	return nil
 }
 
 func (x *ModelConfig) GetModelVersionPolicy() *VersionPolicy {
@@ -562,7 +682,7 @@ type ModelConfigList struct {
 
 func (x *ModelConfigList) Reset() {
 	*x = ModelConfigList{}
-	mi := &file_weft_serving_management_proto_msgTypes[6]
+	mi := &file_weft_serving_management_proto_msgTypes[7]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -574,7 +694,7 @@ func (x *ModelConfigList) String() string {
 func (*ModelConfigList) ProtoMessage() {}
 
 func (x *ModelConfigList) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[6]
+	mi := &file_weft_serving_management_proto_msgTypes[7]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -587,7 +707,7 @@ func (x *ModelConfigList) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelConfigList.ProtoReflect.Descriptor instead.
 func (*ModelConfigList) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{6}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{7}
 }
 
 func (x *ModelConfigList) GetConfig() []*ModelConfig {
@@ -607,7 +727,7 @@ type ModelServerConfig struct {
 
 func (x *ModelServerConfig) Reset() {
 	*x = ModelServerConfig{}
-	mi := &file_weft_serving_management_proto_msgTypes[7]
+	mi := &file_weft_serving_management_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +739,7 @@ func (x *ModelServerConfig) String() string {
 func (*ModelServerConfig) ProtoMessage() {}
 
 func (x *ModelServerConfig) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[7]
+	mi := &file_weft_serving_management_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +752,7 @@ func (x *ModelServerConfig) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ModelServerConfig.ProtoReflect.Descriptor instead.
 func (*ModelServerConfig) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{7}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *ModelServerConfig) GetModelConfigList() *ModelConfigList {
@@ -652,7 +772,7 @@ type ReloadConfigRequest struct {
 
 func (x *ReloadConfigRequest) Reset() {
 	*x = ReloadConfigRequest{}
-	mi := &file_weft_serving_management_proto_msgTypes[8]
+	mi := &file_weft_serving_management_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -664,7 +784,7 @@ func (x *ReloadConfigRequest) String() string {
 func (*ReloadConfigRequest) ProtoMessage() {}
 
 func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[8]
+	mi := &file_weft_serving_management_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -677,7 +797,7 @@ func (x *ReloadConfigRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigRequest.ProtoReflect.Descriptor instead.
 func (*ReloadConfigRequest) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{8}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *ReloadConfigRequest) GetConfig() *ModelServerConfig {
@@ -697,7 +817,7 @@ type ReloadConfigResponse struct {
 
 func (x *ReloadConfigResponse) Reset() {
 	*x = ReloadConfigResponse{}
-	mi := &file_weft_serving_management_proto_msgTypes[9]
+	mi := &file_weft_serving_management_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -709,7 +829,7 @@ func (x *ReloadConfigResponse) String() string {
 func (*ReloadConfigResponse) ProtoMessage() {}
 
 func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[9]
+	mi := &file_weft_serving_management_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -722,7 +842,7 @@ func (x *ReloadConfigResponse) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ReloadConfigResponse.ProtoReflect.Descriptor instead.
 func (*ReloadConfigResponse) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{9}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *ReloadConfigResponse) GetStatus() *StatusProto {
@@ -758,7 +878,7 @@ type BatchingParameters struct {
 
 func (x *BatchingParameters) Reset() {
 	*x = BatchingParameters{}
-	mi := &file_weft_serving_management_proto_msgTypes[10]
+	mi := &file_weft_serving_management_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -770,7 +890,7 @@ func (x *BatchingParameters) String() string {
 func (*BatchingParameters) ProtoMessage() {}
 
 func (x *BatchingParameters) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[10]
+	mi := &file_weft_serving_management_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -783,7 +903,7 @@ func (x *BatchingParameters) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use BatchingParameters.ProtoReflect.Descriptor instead.
 func (*BatchingParameters) Descriptor() ([]byte, []int) {
-	return file_weft_serving_management_proto_rawDescGZIP(), []int{10}
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *BatchingParameters) GetMaxBatchSize() *wrapperspb.Int64Value {
@@ -849,6 +969,121 @@ func (x *BatchingParameters) GetMaxExecutionBatchSize() *wrapperspb.Int64Value {
 	return nil
 }
 
+// The contents of a monitoring configuration file.
+type MonitoringConfig struct {
+	state            protoimpl.MessageState       `protogen:"open.v1"`
+	PrometheusConfig *MonitoringConfig_Prometheus `protobuf:"bytes,1,opt,name=prometheus_config,json=prometheusConfig,proto3" json:"prometheus_config,omitempty"`
+	unknownFields    protoimpl.UnknownFields
+	sizeCache        protoimpl.SizeCache
+}
+
+func (x *MonitoringConfig) Reset() {
+	*x = MonitoringConfig{}
+	mi := &file_weft_serving_management_proto_msgTypes[12]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MonitoringConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MonitoringConfig) ProtoMessage() {}
+
+func (x *MonitoringConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[12]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MonitoringConfig.ProtoReflect.Descriptor instead.
+func (*MonitoringConfig) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{12}
+}
+
+func (x *MonitoringConfig) GetPrometheusConfig() *MonitoringConfig_Prometheus {
+	if x != nil {
+		return x.PrometheusConfig
+	}
+	return nil
+}
+
+// The contents of a TLS configuration file. The strings are PEM text, not the names of files.
+type SSLConfig struct {
+	state      protoimpl.MessageState `protogen:"open.v1"`
+	ServerKey  string                 `protobuf:"bytes,1,opt,name=server_key,json=serverKey,proto3" json:"server_key,omitempty"`
+	ServerCert string                 `protobuf:"bytes,2,opt,name=server_cert,json=serverCert,proto3" json:"server_cert,omitempty"`
+	// With client_verify, one of these authorities must have signed each client's certificate.
+	CustomCa      string `protobuf:"bytes,3,opt,name=custom_ca,json=customCa,proto3" json:"custom_ca,omitempty"`
+	ClientVerify  bool   `protobuf:"varint,4,opt,name=client_verify,json=clientVerify,proto3" json:"client_verify,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *SSLConfig) Reset() {
+	*x = SSLConfig{}
+	mi := &file_weft_serving_management_proto_msgTypes[13]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *SSLConfig) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*SSLConfig) ProtoMessage() {}
+
+func (x *SSLConfig) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[13]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use SSLConfig.ProtoReflect.Descriptor instead.
+func (*SSLConfig) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{13}
+}
+
+func (x *SSLConfig) GetServerKey() string {
+	if x != nil {
+		return x.ServerKey
+	}
+	return ""
+}
+
+func (x *SSLConfig) GetServerCert() string {
+	if x != nil {
+		return x.ServerCert
+	}
+	return ""
+}
+
+func (x *SSLConfig) GetCustomCa() string {
+	if x != nil {
+		return x.CustomCa
+	}
+	return ""
+}
+
+func (x *SSLConfig) GetClientVerify() bool {
+	if x != nil {
+		return x.ClientVerify
+	}
+	return false
+}
+
 type VersionPolicy_Latest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	NumVersions   uint32                 `protobuf:"varint,1,opt,name=num_versions,json=numVersions,proto3" json:"num_versions,omitempty"`
@@ -858,7 +1093,7 @@ type VersionPolicy_Latest struct {
 
 func (x *VersionPolicy_Latest) Reset() {
 	*x = VersionPolicy_Latest{}
-	mi := &file_weft_serving_management_proto_msgTypes[11]
+	mi := &file_weft_serving_management_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -870,7 +1105,7 @@ func (x *VersionPolicy_Latest) String() string {
 func (*VersionPolicy_Latest) ProtoMessage() {}
 
 func (x *VersionPolicy_Latest) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[11]
+	mi := &file_weft_serving_management_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1136,7 @@ type VersionPolicy_All struct {
 
 func (x *VersionPolicy_All) Reset() {
 	*x = VersionPolicy_All{}
-	mi := &file_weft_serving_management_proto_msgTypes[12]
+	mi := &file_weft_serving_management_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -913,7 +1148,7 @@ func (x *VersionPolicy_All) String() string {
 func (*VersionPolicy_All) ProtoMessage() {}
 
 func (x *VersionPolicy_All) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[12]
+	mi := &file_weft_serving_management_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -938,7 +1173,7 @@ type VersionPolicy_Specific struct {
 
 func (x *VersionPolicy_Specific) Reset() {
 	*x = VersionPolicy_Specific{}
-	mi := &file_weft_serving_management_proto_msgTypes[13]
+	mi := &file_weft_serving_management_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -950,7 +1185,7 @@ func (x *VersionPolicy_Specific) String() string {
 func (*VersionPolicy_Specific) ProtoMessage() {}
 
 func (x *VersionPolicy_Specific) ProtoReflect() protoreflect.Message {
-	mi := &file_weft_serving_management_proto_msgTypes[13]
+	mi := &file_weft_serving_management_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -971,6 +1206,163 @@ func (x *VersionPolicy_Specific) GetVersions() []int64 {
 		return x.Versions
 	}
 	return nil
+}
+
+type LoggingConfig_Collector struct {
+	state          protoimpl.MessageState `protogen:"open.v1"`
+	Type           string                 `protobuf:"bytes,1,opt,name=type,proto3" json:"type,omitempty"`
+	FilenamePrefix string                 `protobuf:"bytes,2,opt,name=filename_prefix,json=filenamePrefix,proto3" json:"filename_prefix,omitempty"`
+	unknownFields  protoimpl.UnknownFields
+	sizeCache      protoimpl.SizeCache
+}
+
+func (x *LoggingConfig_Collector) Reset() {
+	*x = LoggingConfig_Collector{}
+	mi := &file_weft_serving_management_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoggingConfig_Collector) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoggingConfig_Collector) ProtoMessage() {}
+
+func (x *LoggingConfig_Collector) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoggingConfig_Collector.ProtoReflect.Descriptor instead.
+func (*LoggingConfig_Collector) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{5, 0}
+}
+
+func (x *LoggingConfig_Collector) GetType() string {
+	if x != nil {
+		return x.Type
+	}
+	return ""
+}
+
+func (x *LoggingConfig_Collector) GetFilenamePrefix() string {
+	if x != nil {
+		return x.FilenamePrefix
+	}
+	return ""
+}
+
+type LoggingConfig_Sampling struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	SamplingRate  float64                `protobuf:"fixed64,1,opt,name=sampling_rate,json=samplingRate,proto3" json:"sampling_rate,omitempty"`
+	Attributes    int32                  `protobuf:"varint,2,opt,name=attributes,proto3" json:"attributes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *LoggingConfig_Sampling) Reset() {
+	*x = LoggingConfig_Sampling{}
+	mi := &file_weft_serving_management_proto_msgTypes[18]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *LoggingConfig_Sampling) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*LoggingConfig_Sampling) ProtoMessage() {}
+
+func (x *LoggingConfig_Sampling) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[18]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use LoggingConfig_Sampling.ProtoReflect.Descriptor instead.
+func (*LoggingConfig_Sampling) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{5, 1}
+}
+
+func (x *LoggingConfig_Sampling) GetSamplingRate() float64 {
+	if x != nil {
+		return x.SamplingRate
+	}
+	return 0
+}
+
+func (x *LoggingConfig_Sampling) GetAttributes() int32 {
+	if x != nil {
+		return x.Attributes
+	}
+	return 0
+}
+
+type MonitoringConfig_Prometheus struct {
+	state  protoimpl.MessageState `protogen:"open.v1"`
+	Enable bool                   `protobuf:"varint,1,opt,name=enable,proto3" json:"enable,omitempty"`
+	// One more path that has the metrics.
+	Path          string `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *MonitoringConfig_Prometheus) Reset() {
+	*x = MonitoringConfig_Prometheus{}
+	mi := &file_weft_serving_management_proto_msgTypes[20]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *MonitoringConfig_Prometheus) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*MonitoringConfig_Prometheus) ProtoMessage() {}
+
+func (x *MonitoringConfig_Prometheus) ProtoReflect() protoreflect.Message {
+	mi := &file_weft_serving_management_proto_msgTypes[20]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use MonitoringConfig_Prometheus.ProtoReflect.Descriptor instead.
+func (*MonitoringConfig_Prometheus) Descriptor() ([]byte, []int) {
+	return file_weft_serving_management_proto_rawDescGZIP(), []int{12, 0}
+}
+
+func (x *MonitoringConfig_Prometheus) GetEnable() bool {
+	if x != nil {
+		return x.Enable
+	}
+	return false
+}
+
+func (x *MonitoringConfig_Prometheus) GetPath() string {
+	if x != nil {
+		return x.Path
+	}
+	return ""
 }
 
 var File_weft_serving_management_proto protoreflect.FileDescriptor
@@ -1027,16 +1419,35 @@ const file_weft_serving_management_proto_rawDesc = "" +
 	"\x03All\x1a&\n" +
 	"\bSpecific\x12\x1a\n" +
 	"\bversions\x18\x01 \x03(\x03R\bversionsB\x0f\n" +
-	"\rpolicy_choice\"\xcb\x02\n" +
+	"\rpolicy_choice\"\xd2\x02\n" +
+	"\rLoggingConfig\x12W\n" +
+	"\x14log_collector_config\x18\x01 \x01(\v2%.weft.serving.LoggingConfig.CollectorR\x12logCollectorConfig\x12M\n" +
+	"\x0fsampling_config\x18\x02 \x01(\v2$.weft.serving.LoggingConfig.SamplingR\x0esamplingConfig\x1aH\n" +
+	"\tCollector\x12\x12\n" +
+	"\x04type\x18\x01 \x01(\tR\x04type\x12'\n" +
+	"\x0ffilename_prefix\x18\x02 \x01(\tR\x0efilenamePrefix\x1aO\n" +
+	"\bSampling\x12#\n" +
+	"\rsampling_rate\x18\x01 \x01(\x01R\fsamplingRate\x12\x1e\n" +
+	"\n" +
+	"attributes\x18\x02 \x01(\x05R\n" +
+	"attributes\"\x8d\x04\n" +
 	"\vModelConfig\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\tR\x04name\x12\x1b\n" +
 	"\tbase_path\x18\x02 \x01(\tR\bbasePath\x12%\n" +
-	"\x0emodel_platform\x18\x04 \x01(\tR\rmodelPlatform\x12M\n" +
+	"\x0emodel_platform\x18\x04 \x01(\tR\rmodelPlatform\x12=\n" +
+	"\n" +
+	"model_type\x18\x03 \x01(\x0e2\x1e.weft.serving.ModelConfig.TypeR\tmodelType\x12B\n" +
+	"\x0elogging_config\x18\x06 \x01(\v2\x1b.weft.serving.LoggingConfigR\rloggingConfig\x12M\n" +
 	"\x14model_version_policy\x18\a \x01(\v2\x1b.weft.serving.VersionPolicyR\x12modelVersionPolicy\x12S\n" +
 	"\x0eversion_labels\x18\b \x03(\v2,.weft.serving.ModelConfig.VersionLabelsEntryR\rversionLabels\x1a@\n" +
 	"\x12VersionLabelsEntry\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\tR\x03key\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"D\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value:\x028\x01\"=\n" +
+	"\x04Type\x12\x1a\n" +
+	"\x16MODEL_TYPE_UNSPECIFIED\x10\x00\x12\x0e\n" +
+	"\n" +
+	"TENSORFLOW\x10\x01\x12\t\n" +
+	"\x05OTHER\x10\x02\"D\n" +
 	"\x0fModelConfigList\x121\n" +
 	"\x06config\x18\x01 \x03(\v2\x19.weft.serving.ModelConfigR\x06config\"^\n" +
 	"\x11ModelServerConfig\x12I\n" +
@@ -1054,7 +1465,20 @@ const file_weft_serving_management_proto_rawDesc = "" +
 	"\x13allowed_batch_sizes\x18\x06 \x03(\x03R\x11allowedBatchSizes\x12;\n" +
 	"\x1apad_variable_length_inputs\x18\a \x01(\bR\x17padVariableLengthInputs\x12[\n" +
 	"\x1cenable_large_batch_splitting\x18\b \x01(\v2\x1a.google.protobuf.BoolValueR\x19enableLargeBatchSplitting\x12T\n" +
-	"\x18max_execution_batch_size\x18\t \x01(\v2\x1b.google.protobuf.Int64ValueR\x15maxExecutionBatchSizeB/Z-github.com/weft/weft/proto/servingpbb\x06proto3"
+	"\x18max_execution_batch_size\x18\t \x01(\v2\x1b.google.protobuf.Int64ValueR\x15maxExecutionBatchSize\"\xa4\x01\n" +
+	"\x10MonitoringConfig\x12V\n" +
+	"\x11prometheus_config\x18\x01 \x01(\v2).weft.serving.MonitoringConfig.PrometheusR\x10prometheusConfig\x1a8\n" +
+	"\n" +
+	"Prometheus\x12\x16\n" +
+	"\x06enable\x18\x01 \x01(\bR\x06enable\x12\x12\n" +
+	"\x04path\x18\x02 \x01(\tR\x04path\"\x8d\x01\n" +
+	"\tSSLConfig\x12\x1d\n" +
+	"\n" +
+	"server_key\x18\x01 \x01(\tR\tserverKey\x12\x1f\n" +
+	"\vserver_cert\x18\x02 \x01(\tR\n" +
+	"serverCert\x12\x1b\n" +
+	"\tcustom_ca\x18\x03 \x01(\tR\bcustomCa\x12#\n" +
+	"\rclient_verify\x18\x04 \x01(\bR\fclientVerifyB/Z-github.com/weft/weft/proto/servingpbb\x06proto3"
 
 var (
 	file_weft_serving_management_proto_rawDescOnce sync.Once
@@ -1068,58 +1492,70 @@ func file_weft_serving_management_proto_rawDescGZIP() []byte {
 	return file_weft_serving_management_proto_rawDescData
 }
 
-var file_weft_serving_management_proto_enumTypes = make([]protoimpl.EnumInfo, 2)
-var file_weft_serving_management_proto_msgTypes = make([]protoimpl.MessageInfo, 15)
+var file_weft_serving_management_proto_enumTypes = make([]protoimpl.EnumInfo, 3)
+var file_weft_serving_management_proto_msgTypes = make([]protoimpl.MessageInfo, 21)
 var file_weft_serving_management_proto_goTypes = []any{
-	(StatusProto_Code)(0),          // 0: weft.serving.StatusProto.Code
-	(ModelVersionStatus_State)(0),  // 1: weft.serving.ModelVersionStatus.State
-	(*StatusProto)(nil),            // 2: weft.serving.StatusProto
-	(*GetModelStatusRequest)(nil),  // 3: weft.serving.GetModelStatusRequest
-	(*ModelVersionStatus)(nil),     // 4: weft.serving.ModelVersionStatus
-	(*GetModelStatusResponse)(nil), // 5: weft.serving.GetModelStatusResponse
-	(*VersionPolicy)(nil),          // 6: weft.serving.VersionPolicy
-	(*ModelConfig)(nil),            // 7: weft.serving.ModelConfig
-	(*ModelConfigList)(nil),        // 8: weft.serving.ModelConfigList
-	(*ModelServerConfig)(nil),      // 9: weft.serving.ModelServerConfig
-	(*ReloadConfigRequest)(nil),    // 10: weft.serving.ReloadConfigRequest
-	(*ReloadConfigResponse)(nil),   // 11: weft.serving.ReloadConfigResponse
-	(*BatchingParameters)(nil),     // 12: weft.serving.BatchingParameters
-	(*VersionPolicy_Latest)(nil),   // 13: weft.serving.VersionPolicy.Latest
-	(*VersionPolicy_All)(nil),      // 14: weft.serving.VersionPolicy.All
-	(*VersionPolicy_Specific)(nil), // 15: weft.serving.VersionPolicy.Specific
-	nil,                            // 16: weft.serving.ModelConfig.VersionLabelsEntry
-	(*ModelSpec)(nil),              // 17: weft.serving.ModelSpec
-	(*wrapperspb.Int64Value)(nil),  // 18: google.protobuf.Int64Value
-	(*wrapperspb.StringValue)(nil), // 19: google.protobuf.StringValue
-	(*wrapperspb.BoolValue)(nil),   // 20: google.protobuf.BoolValue
+	(StatusProto_Code)(0),               // 0: weft.serving.StatusProto.Code
+	(ModelVersionStatus_State)(0),       // 1: weft.serving.ModelVersionStatus.State
+	(ModelConfig_Type)(0),               // 2: weft.serving.ModelConfig.Type
+	(*StatusProto)(nil),                 // 3: weft.serving.StatusProto
+	(*GetModelStatusRequest)(nil),       // 4: weft.serving.GetModelStatusRequest
+	(*ModelVersionStatus)(nil),          // 5: weft.serving.ModelVersionStatus
+	(*GetModelStatusResponse)(nil),      // 6: weft.serving.GetModelStatusResponse
+	(*VersionPolicy)(nil),               // 7: weft.serving.VersionPolicy
+	(*LoggingConfig)(nil),               // 8: weft.serving.LoggingConfig
+	(*ModelConfig)(nil),                 // 9: weft.serving.ModelConfig
+	(*ModelConfigList)(nil),             // 10: weft.serving.ModelConfigList
+	(*ModelServerConfig)(nil),           // 11: weft.serving.ModelServerConfig
+	(*ReloadConfigRequest)(nil),         // 12: weft.serving.ReloadConfigRequest
+	(*ReloadConfigResponse)(nil),        // 13: weft.serving.ReloadConfigResponse
+	(*BatchingParameters)(nil),          // 14: weft.serving.BatchingParameters
+	(*MonitoringConfig)(nil),            // 15: weft.serving.MonitoringConfig
+	(*SSLConfig)(nil),                   // 16: weft.serving.SSLConfig
+	(*VersionPolicy_Latest)(nil),        // 17: weft.serving.VersionPolicy.Latest
+	(*VersionPolicy_All)(nil),           // 18: weft.serving.VersionPolicy.All
+	(*VersionPolicy_Specific)(nil),      // 19: weft.serving.VersionPolicy.Specific
+	(*LoggingConfig_Collector)(nil),     // 20: weft.serving.LoggingConfig.Collector
+	(*LoggingConfig_Sampling)(nil),      // 21: weft.serving.LoggingConfig.Sampling
+	nil,                                 // 22: weft.serving.ModelConfig.VersionLabelsEntry
+	(*MonitoringConfig_Prometheus)(nil), // 23: weft.serving.MonitoringConfig.Prometheus
+	(*ModelSpec)(nil),                   // 24: weft.serving.ModelSpec
+	(*wrapperspb.Int64Value)(nil),       // 25: google.protobuf.Int64Value
+	(*wrapperspb.StringValue)(nil),      // 26: google.protobuf.StringValue
+	(*wrapperspb.BoolValue)(nil),        // 27: google.protobuf.BoolValue
 }
 var file_weft_serving_management_proto_depIdxs = []int32{
 	0,  // 0: weft.serving.StatusProto.error_code:type_name -> weft.serving.StatusProto.Code
-	17, // 1: weft.serving.GetModelStatusRequest.model_spec:type_name -> weft.serving.ModelSpec
+	24, // 1: weft.serving.GetModelStatusRequest.model_spec:type_name -> weft.serving.ModelSpec
 	1,  // 2: weft.serving.ModelVersionStatus.state:type_name -> weft.serving.ModelVersionStatus.State
-	2,  // 3: weft.serving.ModelVersionStatus.status:type_name -> weft.serving.StatusProto
-	4,  // 4: weft.serving.GetModelStatusResponse.model_version_status:type_name -> weft.serving.ModelVersionStatus
-	13, // 5: weft.serving.VersionPolicy.latest:type_name -> weft.serving.VersionPolicy.Latest
-	14, // 6: weft.serving.VersionPolicy.all:type_name -> weft.serving.VersionPolicy.All
-	15, // 7: weft.serving.VersionPolicy.specific:type_name -> weft.serving.VersionPolicy.Specific
-	6,  // 8: weft.serving.ModelConfig.model_version_policy:type_name -> weft.serving.VersionPolicy
-	16, // 9: weft.serving.ModelConfig.version_labels:type_name -> weft.serving.ModelConfig.VersionLabelsEntry
-	7,  // 10: weft.serving.ModelConfigList.config:type_name -> weft.serving.ModelConfig
-	8,  // 11: weft.serving.ModelServerConfig.model_config_list:type_name -> weft.serving.ModelConfigList
-	9,  // 12: weft.serving.ReloadConfigRequest.config:type_name -> weft.serving.ModelServerConfig
-	2,  // 13: weft.serving.ReloadConfigResponse.status:type_name -> weft.serving.StatusProto
-	18, // 14: weft.serving.BatchingParameters.max_batch_size:type_name -> google.protobuf.Int64Value
-	18, // 15: weft.serving.BatchingParameters.batch_timeout_micros:type_name -> google.protobuf.Int64Value
-	18, // 16: weft.serving.BatchingParameters.max_enqueued_batches:type_name -> google.protobuf.Int64Value
-	18, // 17: weft.serving.BatchingParameters.num_batch_threads:type_name -> google.protobuf.Int64Value
-	19, // 18: weft.serving.BatchingParameters.thread_pool_name:type_name -> google.protobuf.StringValue
-	20, // 19: weft.serving.BatchingParameters.enable_large_batch_splitting:type_name -> google.protobuf.BoolValue
-	18, // 20: weft.serving.BatchingParameters.max_execution_batch_size:type_name -> google.protobuf.Int64Value
-	21, // [21:21] is the sub-list for method output_type
-	21, // [21:21] is the sub-list for method input_type
-	21, // [21:21] is the sub-list for extension type_name
-	21, // [21:21] is the sub-list for extension extendee
-	0,  // [0:21] is the sub-list for field type_name
+	3,  // 3: weft.serving.ModelVersionStatus.status:type_name -> weft.serving.StatusProto
+	5,  // 4: weft.serving.GetModelStatusResponse.model_version_status:type_name -> weft.serving.ModelVersionStatus
+	17, // 5: weft.serving.VersionPolicy.latest:type_name -> weft.serving.VersionPolicy.Latest
+	18, // 6: weft.serving.VersionPolicy.all:type_name -> weft.serving.VersionPolicy.All
+	19, // 7: weft.serving.VersionPolicy.specific:type_name -> weft.serving.VersionPolicy.Specific
+	20, // 8: weft.serving.LoggingConfig.log_collector_config:type_name -> weft.serving.LoggingConfig.Collector
+	21, // 9: weft.serving.LoggingConfig.sampling_config:type_name -> weft.serving.LoggingConfig.Sampling
+	2,  // 10: weft.serving.ModelConfig.model_type:type_name -> weft.serving.ModelConfig.Type
+	8,  // 11: weft.serving.ModelConfig.logging_config:type_name -> weft.serving.LoggingConfig
+	7,  // 12: weft.serving.ModelConfig.model_version_policy:type_name -> weft.serving.VersionPolicy
+	22, // 13: weft.serving.ModelConfig.version_labels:type_name -> weft.serving.ModelConfig.VersionLabelsEntry
+	9,  // 14: weft.serving.ModelConfigList.config:type_name -> weft.serving.ModelConfig
+	10, // 15: weft.serving.ModelServerConfig.model_config_list:type_name -> weft.serving.ModelConfigList
+	11, // 16: weft.serving.ReloadConfigRequest.config:type_name -> weft.serving.ModelServerConfig
+	3,  // 17: weft.serving.ReloadConfigResponse.status:type_name -> weft.serving.StatusProto
+	25, // 18: weft.serving.BatchingParameters.max_batch_size:type_name -> google.protobuf.Int64Value
+	25, // 19: weft.serving.BatchingParameters.batch_timeout_micros:type_name -> google.protobuf.Int64Value
+	25, // 20: weft.serving.BatchingParameters.max_enqueued_batches:type_name -> google.protobuf.Int64Value
+	25, // 21: weft.serving.BatchingParameters.num_batch_threads:type_name -> google.protobuf.Int64Value
+	26, // 22: weft.serving.BatchingParameters.thread_pool_name:type_name -> google.protobuf.StringValue
+	27, // 23: weft.serving.BatchingParameters.enable_large_batch_splitting:type_name -> google.protobuf.BoolValue
+	25, // 24: weft.serving.BatchingParameters.max_execution_batch_size:type_name -> google.protobuf.Int64Value
+	23, // 25: weft.serving.MonitoringConfig.prometheus_config:type_name -> weft.serving.MonitoringConfig.Prometheus
+	26, // [26:26] is the sub-list for method output_type
+	26, // [26:26] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_weft_serving_management_proto_init() }
@@ -1138,8 +1574,8 @@ func file_weft_serving_management_proto_init() {
 		File: protoimpl.DescBuilder{
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_weft_serving_management_proto_rawDesc), len(file_weft_serving_management_proto_rawDesc)),
-			NumEnums:      2,
-			NumMessages:   15,
+			NumEnums:      3,
+			NumMessages:   21,
 			NumExtensions: 0,
 			NumServices:   0,
 		},

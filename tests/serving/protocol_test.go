@@ -14,12 +14,14 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding/gzip"
 	"google.golang.org/grpc/health/grpc_health_v1"
 	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/protobuf/encoding/prototext"
@@ -44,7 +46,8 @@ func parse[T any, P interface {
 func twoModels() string {
 	return fmt.Sprintf(`model_config_list {
 		config { name: "m" base_path: %q model_platform: "tensorflow" version_labels { key: "stable" value: 1 } }
-		config { name: "module" base_path: %q } }`, estimatorDir, moduleDir)
+		config { name: 'module', base_path: %q, model_type: TENSORFLOW, model_version_policy: { all: {} }
+			logging_config { log_collector_config { type: "" filename_prefix: "log" } sampling_config { sampling_rate: 1 } } } }`, estimatorDir, moduleDir)
 }
 
 func TestGRPC(t *testing.T) {
@@ -134,6 +137,7 @@ func TestREST(t *testing.T) {
 		{"/v1/models/m:predict", `{"instances": [[2], [4]]}`, `200 {"predictions": [[3.0],[4.0]]}`},
 		{"/v1/models/m:regress", `{"signature_name": "regress", "examples": [{"x": 1.0}]}`, `200 {"results": [2.5]}`},
 		{"/v1/models/half:predict", `{}`, `404 {"error": "Servable not found for request: Latest(half)"}`},
+		{"/v1/models", "", `400 {"error": "Missing model name in request"}`},
 		{"/readyz", "", `200 {"status": "ok"}`},
 	} {
 		if code, text := s.ask(t.Context(), c[0], c[1]); fmt.Sprint(code, " ", text) != c[2] {
@@ -149,6 +153,29 @@ func TestREST(t *testing.T) {
 		if got := s.metric(series); got != want {
 			t.Errorf("%s is %v, not %v", series, got, want)
 		}
+	}
+}
+
+func TestFlagsOfTensorFlowServing(t *testing.T) {
+	dir := t.TempDir()
+	check(t, os.CopyFS(dir, os.DirFS(estimatorDir)))
+	check(t, os.CopyFS(dir, fstest.MapFS{"assets.extra/tf_serving_warmup_requests": {Data: []byte("damaged")}}))
+	s := start(t, "--model_base_path="+dir, "--enable_model_warmup=false", "--enable_batching=true",
+		"--monitoring_config_file="+write(t, `prometheus_config { enable: true, path: "/own/path" }`),
+		"--tensorflow_session_parallelism=2", "--tensorflow_inter_op_parallelism=2", "--rest_api_num_threads", "16",
+		"--per_process_gpu_memory_fraction=0.5", "--grpc_channel_arguments=grpc.max_connection_age_ms=5000",
+		"--flush_filesystem_caches=false", "--allow_version_labels_for_unavailable_models", "--max_num_load_retries=0")
+	if code, text := s.ask(t.Context(), "/own/path", ""); code != http.StatusOK || !strings.Contains(text, "weft_model_version") {
+		t.Errorf("the metrics are %d %.80s", code, text)
+	}
+}
+
+func TestCompressedGRPC(t *testing.T) {
+	s, out := start(t, estimatorDir), new(servingpb.GetModelStatusResponse)
+	check(t, s.conn.Invoke(t.Context(), management+"GetModelStatus",
+		parse[servingpb.GetModelStatusRequest](`model_spec { name: "m" }`), out, grpc.UseCompressor(gzip.Name)))
+	if len(out.ModelVersionStatus) != 1 {
+		t.Errorf("got %v", out)
 	}
 }
 
@@ -180,6 +207,8 @@ func TestStartingFailsWithTheReason(t *testing.T) {
 		"has no version":    {t.TempDir()},
 		"model.export":      {"../../savedmodel/testdata/unsaved"},
 		"--tls_key_file":    {estimatorDir, "--tls_client_ca_file", write(t, "")},
+		"server_key":        {estimatorDir, "--ssl_config_file", write(t, "")},
+		"unknown flag":      {estimatorDir, "--use_alts_credentials"},
 		"--enable_batching": {estimatorDir, "--batching_parameters_file", write(t, "")},
 	} {
 		out, err := exec.CommandContext(t.Context(), binary, append([]string{"serve", "--port=-1", "--rest_api_port=-1"}, args...)...).CombinedOutput()
@@ -202,9 +231,20 @@ func TestClientCertificates(t *testing.T) {
 	certificate, key := selfSigned()
 	file, roots := write(t, string(certificate)), x509.NewCertPool()
 	roots.AppendCertsFromPEM(certificate)
-	s := start(t, estimatorDir, "--tls_cert_file", file, "--tls_key_file", write(t, string(key)), "--tls_client_ca_file", file)
+	config := fmt.Sprintf("server_key: %q server_cert: %q custom_ca: %[2]q client_verify: true", key, certificate)
+	for _, s := range []*server{
+		start(t, estimatorDir, "--tls_cert_file", file, "--tls_key_file", write(t, string(key)), "--tls_client_ca_file", file),
+		start(t, estimatorDir, "--ssl_config_file", write(t, config)),
+	} {
+		s.wantOnlyClient(t, roots, must(tls.X509KeyPair(certificate, key)))
+	}
+}
+
+// wantOnlyClient checks that both ports answer a client with the trusted certificate, and no other.
+func (s *server) wantOnlyClient(t *testing.T, roots *x509.CertPool, trusted tls.Certificate) {
+	t.Helper()
 	for name, own := range map[string][]tls.Certificate{
-		"trusted": {must(tls.X509KeyPair(certificate, key))}, "unknown": {must(tls.X509KeyPair(selfSigned()))}, "none": nil,
+		"trusted": {trusted}, "unknown": {must(tls.X509KeyPair(selfSigned()))}, "none": nil,
 	} {
 		config := &tls.Config{RootCAs: roots, Certificates: own}
 		conn := must(grpc.NewClient(s.grpc, grpc.WithTransportCredentials(credentials.NewTLS(config)), grpc.WithNoProxy()))

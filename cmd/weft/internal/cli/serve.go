@@ -3,8 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
@@ -28,11 +26,12 @@ import (
 type serveFlags struct {
 	serve.Options
 	name, basePath, configFile, batchingFile string
-	host, cert, key, clientCA, logLevel      string
+	host, logLevel, monitoringFile           string
+	tls                                      tlsFlags
 	grpcPort, restPort, timeoutMS, threads   int
 	pollSeconds, configPollSeconds           float64
 	drainSeconds                             float64
-	batching                                 bool
+	batching, warmup                         bool
 	tags                                     []string
 }
 
@@ -55,7 +54,13 @@ BASE_PATH may also be one model.`,
 			} else if len(args) > 0 {
 				f.basePath = args[0]
 			}
-			return f.serve(cmd.Context(), cmd.ErrOrStderr())
+			if err := f.completeOptions(cmd.ErrOrStderr()); err != nil {
+				return err
+			}
+			if names := givenIgnoredFlags(cmd); len(names) > 0 {
+				f.Logger.WarnContext(cmd.Context(), "these flags of TensorFlow Serving have no effect", "flags", names)
+			}
+			return f.serve(cmd.Context())
 		},
 	}
 	flags := cmd.Flags()
@@ -71,10 +76,7 @@ BASE_PATH may also be one model.`,
 	flags.StringVar(&f.host, "host", "127.0.0.1", "the address to listen on; 0.0.0.0 is all")
 	flags.IntVar(&f.grpcPort, "port", 8500, "the port for gRPC; 0 is none, and -1 any that is free")
 	flags.IntVar(&f.restPort, "rest_api_port", 8501, "the port for REST, health checks and metrics; likewise")
-	flags.StringVar(&f.cert, "tls_cert_file", "", "a PEM certificate chain, to serve both ports over TLS")
-	flags.StringVar(&f.key, "tls_key_file", "", "its PEM private key")
-	flags.StringVar(&f.clientCA, "tls_client_ca_file", "",
-		"PEM authorities, one of which must have signed each client's certificate")
+	f.tls.register(cmd)
 	flags.BoolVar(&f.batching, "enable_batching", false, "join concurrent requests into one run")
 	flags.StringVar(&f.batchingFile, "batching_parameters_file", "", "a BatchingParameters in text format")
 	flags.IntVar(&f.timeoutMS, "rest_api_timeout_in_ms", int(serve.DefaultTimeout.Milliseconds()),
@@ -84,8 +86,12 @@ BASE_PATH may also be one model.`,
 	flags.IntVar(&f.MaxPendingBytes, "max_pending_bytes", 0, "their total size (default 8 times --max_request_bytes)")
 	flags.IntVar(&f.MaxRuns, "max_runs", 0, "the runs of one version at once (default twice the processors)")
 	flags.IntVar(&f.threads, "tensorflow_intra_op_parallelism", 0, "the threads of one run (default all processors)")
+	flags.IntVar(&f.threads, "tensorflow_session_parallelism", 0, "the same")
+	flags.BoolVar(&f.warmup, "enable_model_warmup", true, "run each version before it takes requests")
+	flags.StringVar(&f.monitoringFile, "monitoring_config_file", "", "a MonitoringConfig in text format, with a path for metrics")
 	flags.Float64Var(&f.drainSeconds, "drain_seconds", 0, "how long to go on taking requests after SIGTERM")
 	flags.StringVar(&f.logLevel, "log_level", "info", "debug, which logs each request, info, warn or error")
+	addIgnoredFlags(cmd)
 	return cmd
 }
 
@@ -93,11 +99,8 @@ func fromSeconds(seconds float64) time.Duration {
 	return time.Duration(max(seconds, 0) * float64(time.Second))
 }
 
-func (f *serveFlags) serve(ctx context.Context, logs io.Writer) error {
-	if err := f.completeOptions(logs); err != nil {
-		return err
-	}
-	config, err := f.tlsConfig()
+func (f *serveFlags) serve(ctx context.Context) error {
+	config, err := f.tls.config()
 	if err != nil {
 		return err
 	}
@@ -134,6 +137,16 @@ func (f *serveFlags) completeOptions(logs io.Writer) (err error) {
 	f.Model = []savedmodel.Option{savedmodel.WithSession(session.WithThreads(f.threads))}
 	if f.tags != nil {
 		f.Model = append(f.Model, savedmodel.WithTags(f.tags...))
+	}
+	f.SkipWarmup = !f.warmup
+	if f.monitoringFile != "" {
+		config := new(servingpb.MonitoringConfig)
+		if err := readTextMessage(f.monitoringFile, config); err != nil {
+			return err
+		}
+		if config.GetPrometheusConfig().GetEnable() {
+			f.MetricsPath = config.PrometheusConfig.Path
+		}
 	}
 	if f.batching {
 		f.Batching = new(servingpb.BatchingParameters)
@@ -207,27 +220,4 @@ func (f *serveFlags) listen(ctx context.Context, protocol string, port int) (net
 		f.Logger.InfoContext(ctx, "listening", "protocol", protocol, "address", l.Addr().String())
 	}
 	return l, err
-}
-
-func (f *serveFlags) tlsConfig() (*tls.Config, error) {
-	if cmp.Or(f.cert, f.key, f.clientCA) == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(f.cert, f.key)
-	if err != nil {
-		return nil, fmt.Errorf("TLS needs --tls_cert_file and --tls_key_file: %w", err)
-	}
-	config := &tls.Config{Certificates: []tls.Certificate{certificate}, MinVersion: tls.VersionTLS12}
-	if f.clientCA == "" {
-		return config, nil
-	}
-	authorities, err := os.ReadFile(f.clientCA)
-	if err != nil {
-		return nil, err
-	}
-	config.ClientAuth, config.ClientCAs = tls.RequireAndVerifyClientCert, x509.NewCertPool()
-	if !config.ClientCAs.AppendCertsFromPEM(authorities) {
-		return nil, fmt.Errorf("%s has no PEM certificate", f.clientCA)
-	}
-	return config, nil
 }
