@@ -45,7 +45,9 @@ func (s *Server) Serve(ctx context.Context, l Listeners) (err error) {
 	if l.GRPC == nil && l.REST == nil {
 		return invalid("there is nothing to listen on")
 	}
-	rpc, web := s.grpcServer(l.TLS), &http.Server{
+	open, endWatches := context.WithCancel(context.WithoutCancel(ctx))
+	defer endWatches()
+	rpc, web := s.grpcServer(open, l.TLS), &http.Server{
 		Handler: s, TLSConfig: l.TLS.Clone(), ErrorLog: slog.NewLogLogger(s.options.Logger.Handler(), slog.LevelDebug),
 		ReadTimeout: s.options.Timeout, WriteTimeout: 2 * s.options.Timeout, IdleTimeout: idleTimeout, MaxHeaderBytes: maxHeaderBytes,
 	}
@@ -69,6 +71,7 @@ func (s *Server) Serve(ctx context.Context, l Listeners) (err error) {
 	if err == nil {
 		time.Sleep(l.DrainDelay)
 	}
+	endWatches()
 	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.options.Timeout)
 	defer cancel()
 	defer context.AfterFunc(patience, rpc.Stop)()
@@ -81,11 +84,18 @@ func (s *Server) Serve(ctx context.Context, l Listeners) (err error) {
 	return status.Convert(err)
 }
 
-func (s *Server) grpcServer(config *tls.Config) *grpc.Server {
+// grpcServer ends the streams that watch its health when open does. Their clients never would, and so hold up a stop.
+func (s *Server) grpcServer(open context.Context, config *tls.Config) *grpc.Server {
 	// gRPC reads a whole message before any handler sees it, so an overloaded server must refuse at the headers. A
 	// stream leaves this gate a moment after its answer does, hence the slack.
 	streams := &gate{maxRequests: 2 * s.gate.maxRequests}
 	admit := func(ctx context.Context, info *tap.Info) (context.Context, error) {
+		if info.FullMethodName == grpc_health_v1.Health_Watch_FullMethodName {
+			ctx, cancel := context.WithCancel(ctx)
+			stop := context.AfterFunc(open, cancel)
+			context.AfterFunc(ctx, func() { stop() })
+			return ctx, nil
+		}
 		method, ok := strings.CutPrefix(info.FullMethodName, "/"+predictionService+"/")
 		if !ok {
 			return ctx, nil

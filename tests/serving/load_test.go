@@ -125,7 +125,9 @@ func TestDraining(t *testing.T) {
 	if runtime.GOOS == "windows" {
 		t.Skip("Windows has no SIGTERM")
 	}
-	s := start(t, moduleDir, "--drain_seconds=1")
+	s := start(t, moduleDir, "--drain_seconds=1", "--rest_api_timeout_in_ms=3600000")
+	watch := must(grpc_health_v1.NewHealthClient(s.conn).Watch(t.Context(), new(grpc_health_v1.HealthCheckRequest)))
+	must(watch.Recv()) // It stays open, and must not keep the server alive.
 	body, send := io.Pipe()
 	answer := make(chan error, 1)
 	go func() {
