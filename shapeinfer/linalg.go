@@ -35,7 +35,7 @@ func einsumShape(c *Context) {
 	for i, term := range equation.Inputs {
 		if dims[i] = c.In(i).Dims(); c.In(i).Rank() < 0 {
 			dims[i] = tensor.ShapeOfRank(term.Letters()).Dims()
-			rankKnown = rankKnown && !(term.HasEllipsis() && equation.Output.HasEllipsis())
+			rankKnown = rankKnown && (!term.HasEllipsis() || !equation.Output.HasEllipsis())
 		}
 	}
 	if binding, err := equation.Bind(dims...); c.Check(err) && rankKnown {

@@ -43,10 +43,10 @@ func withRanges(operands int, rule Func) Func {
 
 // quantizedBounds returns the shape of the bounds of input i, which follow it: scalars, or vectors along an axis.
 func quantizedBounds(c *Context, i int) tensor.Shape {
-	axis, bounds := -1, tensor.ShapeOf()
+	bounds := tensor.ShapeOf()
 	switch {
 	case c.Has("axis"):
-		if axis = c.Int("axis"); axis < -1 || axis >= tensor.MaxRank {
+		if axis := c.Int("axis"); axis < -1 || axis >= tensor.MaxRank {
 			c.Failf("axis %d must be -1 or an axis of the input", axis)
 		} else if axis >= 0 {
 			c.MinRank(i, axis+1)

@@ -156,7 +156,7 @@ func FuzzImage(f *testing.F) {
 	for _, b := range encoded {
 		f.Add(b.String())
 	}
-	f.Add(must(sess.Run(f.Context(), session.Feeds{file: tensor.Scalar(encoded[0].String())}, tensors{progressive}))[0].At(0))
+	f.Add(must(sess.Run(f.Context(), session.Feeds{file: tensor.Scalar(encoded[0].String())}, tensors{progressive}))[0].At(0).(string))
 	f.Fuzz(func(t *testing.T, data string) {
 		for _, fetch := range (tensors{pixels, shrunk}) {
 			survive(t, func(ctx context.Context) error {

@@ -124,7 +124,7 @@ func (w *writer) initializer(x value) string {
 	const small = 16
 	t, key := x.dense, constantKey{x.dense, fmt.Sprint(x.perm)}
 	if t.Len() <= small && t.DType().IsPlain() {
-		key = constantKey{text: fmt.Sprint(x.perm, t.Spec(), t.Bytes())}
+		key = constantKey{text: fmt.Sprint(x.perm, t.Spec(), string(t.Bytes()))}
 	}
 	if name, ok := w.constants[key]; ok {
 		return name
