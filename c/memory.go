@@ -10,6 +10,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -113,10 +114,8 @@ func bufferBytes(buffer *C.TF_Buffer) []byte {
 
 // parse reads a message, which then shares no memory with data.
 func parse(data []byte, message proto.Message) error {
-	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(data, message); err != nil {
-		return invalid("not a serialized %s: %w", message.ProtoReflect().Descriptor().Name(), err)
-	}
-	return nil
+	proto.Reset(message)
+	return wire.Decode(data, message)
 }
 
 // serialize writes a message straight into a buffer, which must be empty.

@@ -13,6 +13,7 @@ import (
 
 	"github.com/weft/weft/files"
 	"github.com/weft/weft/internal/sstable"
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -50,6 +51,9 @@ func checkVersion(v *tfpb.VersionDef) error {
 }
 
 func unmarshal(data []byte, m proto.Message) error {
+	if err := wire.Admit(data, m); err != nil {
+		return err
+	}
 	if err := proto.Unmarshal(data, m); err != nil {
 		return damaged("a record cannot be parsed: %w", err)
 	}

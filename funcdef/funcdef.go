@@ -10,19 +10,17 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/internal/suggest"
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 )
 
-// maxNesting is how deep messages may lie within each other, as in TensorFlow.
-const maxNesting = 100
-
 // Unmarshal reads a serialized function. A damaged one is InvalidArgument.
 func Unmarshal(data []byte) (*tfpb.FunctionDef, error) {
 	fn := new(tfpb.FunctionDef)
-	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting}).Unmarshal(data, fn); err != nil {
-		return nil, invalid("not a FunctionDef, or a truncated or damaged one: %w", err)
+	if err := wire.Unmarshal(data, fn); err != nil {
+		return nil, err
 	}
 	return fn, nil
 }

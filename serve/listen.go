@@ -13,6 +13,7 @@ import (
 
 	"google.golang.org/grpc"
 	"google.golang.org/grpc/credentials"
+	"google.golang.org/grpc/encoding"
 	_ "google.golang.org/grpc/encoding/gzip" // Clients may compress their requests.
 	"google.golang.org/grpc/health/grpc_health_v1"
 	"google.golang.org/grpc/keepalive"
@@ -115,6 +116,7 @@ func (s *Server) grpcServer(open context.Context, config *tls.Config) *grpc.Serv
 	}
 	options := []grpc.ServerOption{
 		grpc.InTapHandle(admit), grpc.MaxRecvMsgSize(s.options.MaxRequestBytes), grpc.MaxHeaderListSize(maxHeaderBytes),
+		grpc.ForceServerCodecV2(budgetedCodec{encoding.GetCodecV2("proto")}),
 		grpc.KeepaliveEnforcementPolicy(keepalive.EnforcementPolicy{MinTime: minPingInterval, PermitWithoutStream: true}),
 	}
 	if config != nil {

@@ -5,6 +5,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 )
@@ -137,7 +138,9 @@ func (t *Dense) readRecords(content []byte) error {
 		if size > uint64(len(body)) {
 			return damaged
 		}
-		if err := t.readRecord(i, body[:size]); err != nil {
+		if err := t.readRecord(i, body[:size]); status.CodeOf(err) == status.ResourceExhausted {
+			return err
+		} else if err != nil {
 			return damaged
 		}
 		content, body = content[width:], body[size:]
@@ -154,12 +157,12 @@ func (t *Dense) readRecord(i int, record []byte) (err error) {
 		elements[string](t)[i] = string(record)
 	case Resource:
 		p := new(tfpb.ResourceHandleProto)
-		if err = proto.Unmarshal(record, p); err == nil {
+		if err = wire.Decode(record, p); err == nil {
 			elements[*Handle](t)[i], err = handleFromProto(p)
 		}
 	default:
 		p := new(tfpb.VariantTensorDataProto)
-		err = proto.Unmarshal(record, p)
+		err = wire.Decode(record, p)
 		elements[Box](t)[i] = boxFromProto(p)
 	}
 	return err

@@ -45,7 +45,7 @@ var packageOrder = []string{
 	"internal/einsum", "internal/jpeg", "internal/conv", "internal/gemm", "internal/move", "internal/vec", "internal/par",
 	"internal/shapes", "internal/text", "internal/philox", "internal/special", "internal/num", "internal/isa",
 	// base
-	"internal/wire", "tensor", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/refcache",
+	"tensor", "internal/wire", "internal/mem", "internal/budget", "internal/topo", "internal/suggest", "internal/refcache",
 	"internal/callsite", "internal/sniff", "status",
 	"proto",
 }

@@ -3,6 +3,7 @@ package text
 import (
 	"google.golang.org/protobuf/proto"
 
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -23,8 +24,8 @@ func Marshal(m proto.Message) (string, error) {
 // ParseTensor reads a serialized TensorProto.
 func ParseTensor(s string) (*tensor.Dense, error) {
 	var p tfpb.TensorProto
-	if err := proto.Unmarshal(Bytes(s), &p); err != nil {
-		return nil, status.Errorf(status.InvalidArgument, "%.40q is not a serialized TensorProto", s)
+	if err := wire.Decode(Bytes(s), &p); err != nil {
+		return nil, status.Wrapf(err, "%.40q", s)
 	}
 	return tensor.FromProto(&p)
 }

@@ -8,6 +8,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/internal/budget"
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/tensor"
 )
@@ -133,7 +134,7 @@ func decodeList(metadata []byte, tensors []*tensor.Dense) (tensor.Boxed, error) 
 	}
 	l := &List{DType: tensor.DType(next()), Limit: int(int32(next())), length: len(unset) + len(tensors)}
 	shape := new(tfpb.TensorShapeProto)
-	if damaged || proto.Unmarshal(metadata, shape) != nil {
+	if damaged || wire.Decode(metadata, shape) != nil {
 		return nil, invalid("an encoded list has damaged metadata")
 	}
 	var err error

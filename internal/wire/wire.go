@@ -73,6 +73,14 @@ func Unmarshal(data []byte, m proto.Message) error {
 	if err := budget.Admit(count, bytesPerField); err != nil {
 		return err
 	}
+	return Decode(data, m)
+}
+
+// Decode is [Unmarshal] for a message whose fields do not go on to become operations.
+func Decode(data []byte, m proto.Message) error {
+	if err := Admit(data, m); err != nil {
+		return err
+	}
 	if err := (proto.UnmarshalOptions{RecursionLimit: maxNesting, Merge: true}).Unmarshal(data, m); err != nil {
 		return status.Errorf(status.InvalidArgument, "not a %s, or a truncated or damaged one: %w", nameOf(m), err)
 	}
@@ -95,6 +103,9 @@ func IsText(data []byte) bool {
 
 // UnmarshalText reads a text message, which may begin with a byte order mark for UTF-8 or UTF-16, into m.
 func UnmarshalText(data []byte, m proto.Message) (err error) {
+	if err := admitText(data); err != nil {
+		return err
+	}
 	if isUTF16(data) {
 		data, err = unicode.UTF16(unicode.LittleEndian, unicode.ExpectBOM).NewDecoder().Bytes(data)
 	}

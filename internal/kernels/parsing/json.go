@@ -29,12 +29,18 @@ func decodeJSONExample(c *kernel.Call) error {
 		if err := cmp.Or(c.Err(), budget.Admit(len(s), growth)); err != nil {
 			return err
 		}
+		if err := budget.Admit(len(s), jsonExpansion); err != nil {
+			return err
+		}
 		if out[i], err = exampleFromJSON(text.Bytes(s)); err != nil {
 			return args.Invalid("element %d is not an Example in JSON: %w", i, err)
 		}
 	}
 	return nil
 }
+
+// jsonExpansion bounds the memory that decoding takes for each byte of JSON.
+const jsonExpansion = 32
 
 func exampleFromJSON(source []byte) (string, error) {
 	var example tfpb.Example

@@ -5,6 +5,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/wire"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/tensor"
@@ -20,8 +21,7 @@ func compositeSpec(metadata []byte) (*tfpb.TypeSpecProto, error) {
 		return spec, nil
 	}
 	field, n := protowire.ConsumeBytes(metadata[1:])
-	if uint64(metadata[0]) != protowire.EncodeTag(1, protowire.BytesType) || n < 0 || proto.Unmarshal(field,
-		spec) != nil {
+	if uint64(metadata[0]) != protowire.EncodeTag(1, protowire.BytesType) || n < 0 || wire.Decode(field, spec) != nil {
 		return nil, args.Invalid("the metadata of a composite tensor cannot be parsed")
 	}
 	return spec, nil
