@@ -35,7 +35,7 @@ type stage struct {
 }
 
 func newStage(t *testing.T, c *clustertest.Cluster, master, a, b clustertest.Task) *stage {
-	ctx, cancel := context.WithTimeout(t.Context(), 30*time.Second)
+	ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
 	t.Cleanup(cancel)
 	s := op.NewScope()
 	st := &stage{

@@ -70,12 +70,13 @@ def function(x: Any, a: str, b: str) -> Any:
 
 
 def compare(target: str, model: Model, a: str, b: str) -> None:
+    config = tf.ConfigProto(isolate_session_state=True, operation_timeout_in_ms=20000)
     results = []
     for master, devices in (("", ("", "")), (target, (a, b))):
         with tf.Graph().as_default():
             x = tf.placeholder(tf.float32, [4, 4])
             y = model(x, *devices)
-            with tf.Session(master, config=tf.ConfigProto(isolate_session_state=True, operation_timeout_in_ms=20000)) as s:
+            with tf.Session(master, config=config) as s:
                 s.run(tf.global_variables_initializer())
                 results.append(s.run(y, {x: weights(4, 4)}))
     np.testing.assert_allclose(results[1], results[0], rtol=1e-4, atol=1e-5, err_msg=f"{model.__name__} on {target}")

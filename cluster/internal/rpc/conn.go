@@ -13,7 +13,6 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/grpc/keepalive"
-	grpcstatus "google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/weft/weft/status"
@@ -102,8 +101,7 @@ func (c *Conn) call(ctx context.Context, path string, request, response proto.Me
 		c.answered.Store(true)
 		return response, nil
 	}
-	s := grpcstatus.Convert(err)
-	if err = Unflatten(int32(s.Code()), s.Message()); status.CodeOf(err) == status.Unavailable {
+	if err = fromGRPC(err); status.CodeOf(err) == status.Unavailable {
 		err = status.Wrapf(err, "%s", c.name)
 	}
 	return nil, Blame(ctx, err)

@@ -2,8 +2,12 @@ package rpc
 
 import (
 	"context"
+	"fmt"
 	"strings"
 	"time"
+
+	"google.golang.org/grpc/codes"
+	grpcstatus "google.golang.org/grpc/status"
 
 	"github.com/weft/weft/status"
 )
@@ -23,6 +27,23 @@ func Unflatten(code int32, message string) error {
 	default:
 		return status.Errorf(c, "%s", message)
 	}
+}
+
+// fromGRPC returns the error that a peer sent. TensorFlow fills the trailer for details with a message of its own,
+// which gRPC takes for a contradiction. It then reports Internal, and has the real code and message only in its text.
+func fromGRPC(err error) error {
+	s := grpcstatus.Convert(err)
+	rest, mismatch := strings.CutPrefix(s.Message(), "grpc-status-details-bin mismatch: grpc-status=")
+	if name, quoted, ok := strings.Cut(rest, ", grpc-message="); mismatch && ok {
+		var message string
+		_, problem := fmt.Sscanf(quoted, "%q", &message)
+		for code := codes.Canceled; code <= codes.Unauthenticated && problem == nil; code++ {
+			if code.String() == name {
+				return Unflatten(int32(code), message)
+			}
+		}
+	}
+	return Unflatten(int32(s.Code()), s.Message())
 }
 
 // Blame returns why ctx has ended, if it has, and otherwise err. A peer that was told the deadline may notice it a

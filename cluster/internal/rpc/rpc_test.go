@@ -7,16 +7,22 @@ import (
 	"testing"
 	"time"
 
+	"google.golang.org/grpc"
+	"google.golang.org/grpc/metadata"
+
 	pb "github.com/weft/weft/proto/clusterpb"
 	"github.com/weft/weft/status"
 )
 
 func TestErrorsKeepTheirCodes(t *testing.T) {
 	h := Handlers{}
-	CloseSession.Handle(h, func(_ context.Context, r *pb.CloseSessionRequest) (*pb.Empty, error) {
+	CloseSession.Handle(h, func(ctx context.Context, r *pb.CloseSessionRequest) (*pb.Empty, error) {
 		switch r.SessionHandle {
 		case "panic":
 			panic("a bug")
+		case "details": // as TensorFlow sends them, which is not a google.rpc.Status
+			_ = grpc.SetTrailer(ctx, metadata.Pairs("grpc-status-details-bin", "\x0a\x03\x0a\x01k"))
+			return nil, status.Errorf(status.Aborted, `task "a", restarted`)
 		case "long":
 			return nil, status.Errorf(status.DataLoss, "\xff%s", strings.Repeat("é", 1<<20))
 		}
@@ -34,9 +40,12 @@ func TestErrorsKeepTheirCodes(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer conn.Close()
-	for handle, want := range map[string]status.Code{"": status.OK, "panic": status.Internal, "long": status.DataLoss} {
+	for handle, want := range map[string]status.Code{
+		"": status.OK, "panic": status.Internal, "long": status.DataLoss, "details": status.Aborted,
+	} {
 		for _, peer := range []Peer{conn, h} {
-			if _, err := CloseSession.Call(t.Context(), peer, &pb.CloseSessionRequest{SessionHandle: handle}); status.CodeOf(err) != want {
+			_, err := CloseSession.Call(t.Context(), peer, &pb.CloseSessionRequest{SessionHandle: handle})
+			if status.CodeOf(err) != want {
 				t.Errorf("%q through a %T: got %v, want %v", handle, peer, status.CodeOf(err), want)
 			}
 		}
