@@ -104,7 +104,9 @@ func (localProgram) Close() error { return nil }
 
 type localInstalments struct{ partial *exec.Partial }
 
-func (p localInstalments) Run(ctx context.Context, feeds []int, values []*tensor.Dense, fetches []int, sink Sink) error {
+func (p localInstalments) Run(ctx context.Context, feeds []int, values []*tensor.Dense, fetches []int,
+	sink Sink,
+) error {
 	return p.partial.Run(ctx, feeds, values, fetches, sink)
 }
 

@@ -74,7 +74,9 @@ func (s *Session) execute(ctx context.Context, p Program, feeds []*tensor.Dense,
 
 // Run computes the fetches from the feeds, and returns their values in the same order. It runs only the operations
 // that the fetches and targets need, and stops soon after ctx ends.
-func (s *Session) Run(ctx context.Context, feeds Feeds, fetches []graph.Tensor, options ...RunOption) ([]*tensor.Dense, error) {
+func (s *Session) Run(ctx context.Context, feeds Feeds, fetches []graph.Tensor, options ...RunOption) (
+	[]*tensor.Dense, error,
+) {
 	if s.closed.Load() {
 		return nil, exec.ErrClosed
 	}
@@ -94,7 +96,8 @@ func (s *Session) Run(ctx context.Context, feeds Feeds, fetches []graph.Tensor, 
 	if err := s.checkOwnership(signature); err != nil {
 		return nil, err
 	}
-	slices.SortFunc(signature.Feeds, func(a, b graph.Tensor) int { return cmp.Or(a.Op.ID()-b.Op.ID(), a.Index-b.Index) })
+	slices.SortFunc(signature.Feeds,
+		func(a, b graph.Tensor) int { return cmp.Or(a.Op.ID()-b.Op.ID(), a.Index-b.Index) })
 	entry, err := s.programs.acquire(ctx, s.backend, signature)
 	if err != nil {
 		return nil, err
@@ -113,9 +116,9 @@ func (s *Session) Run(ctx context.Context, feeds Feeds, fetches []graph.Tensor, 
 }
 
 // RunNames is [Session.Run] with tensors by name: "x:1", or "x" for "x:0".
-func (s *Session) RunNames(ctx context.Context, feeds map[string]*tensor.Dense, fetches []string, options ...RunOption) (
-	[]*tensor.Dense, error,
-) {
+func (s *Session) RunNames(ctx context.Context, feeds map[string]*tensor.Dense, fetches []string,
+	options ...RunOption,
+) ([]*tensor.Dense, error) {
 	fed := make(Feeds, len(feeds))
 	for name, value := range feeds {
 		t, err := s.graph.Tensor(name)
@@ -123,7 +126,8 @@ func (s *Session) RunNames(ctx context.Context, feeds map[string]*tensor.Dense, 
 			return nil, err
 		}
 		if _, twice := fed[t]; twice {
-			return nil, invalid("%q and %q are one tensor, which is fed twice", strings.TrimSuffix(t.Name(), ":0"), t.Name())
+			return nil, invalid("%q and %q are one tensor, which is fed twice",
+				strings.TrimSuffix(t.Name(), ":0"), t.Name())
 		}
 		fed[t] = value
 	}

@@ -50,7 +50,8 @@ func newFlowFrame(p *flowPlan) *flowFrame {
 	}
 	for id := range p.nodes {
 		n := &p.nodes[id]
-		f.nodes[id].call = invoke.Call{Info: &n.info, Ins: pointers[n.in:n.out], Outs: pointers[n.out:][:len(n.info.Outputs)]}
+		ins, outs := pointers[n.in:n.out], pointers[n.out:][:len(n.info.Outputs)]
+		f.nodes[id].call = invoke.Call{Info: &n.info, Ins: ins, Outs: outs}
 	}
 	for _, id := range p.args {
 		f.in = append(f.in, f.nodes[id].call.Outs[0])
@@ -205,7 +206,8 @@ func route(ins, outs []*tensor.Dense) error {
 	selector, o := ins[1], 0
 	switch {
 	case selector.Rank() != 0:
-		return status.Errorf(status.InvalidArgument, "the predicate must be a scalar, but has shape %v", selector.Shape())
+		return status.Errorf(status.InvalidArgument,
+			"the predicate must be a scalar, but has shape %v", selector.Shape())
 	case selector.DType() != tensor.Bool:
 		if o = int(tensor.MustData[int32](selector)[0]); o < 0 || o >= len(outs) {
 			o = len(outs) - 1

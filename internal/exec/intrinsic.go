@@ -11,11 +11,12 @@ import (
 
 // intrinsics lists the ops that the engine runs without a kernel.
 var intrinsics = [...]string{
-	"BatchFunction", "Case", "Const", "ControlTrigger", "Enter", "Exit", "For", "HostConst", "Identity", "IdentityN", "If", "LoopCond",
-	"Merge", "NextIteration", "NoOp", "PartitionedCall", "Placeholder", "PlaceholderV2", "PlaceholderWithDefault",
-	"Recv", "RefEnter", "RefExit", "RefIdentity", "RefMerge", "RefNextIteration", "RefSelect", "RefSwitch",
-	"RemoteCall", "Send", "StatefulPartitionedCall", "StatelessCase", "StatelessIf", "StatelessWhile", "Switch",
-	"SymbolicGradient", "While", "_HostRecv", "_HostSend", "_If", "_Recv", "_Send", "_SwitchN", "_While",
+	"BatchFunction", "Case", "Const", "ControlTrigger", "Enter", "Exit", "For", "HostConst", "Identity",
+	"IdentityN", "If", "LoopCond", "Merge", "NextIteration", "NoOp", "PartitionedCall", "Placeholder", "PlaceholderV2",
+	"PlaceholderWithDefault", "Recv", "RefEnter", "RefExit", "RefIdentity", "RefMerge", "RefNextIteration",
+	"RefSelect", "RefSwitch", "RemoteCall", "Send", "StatefulPartitionedCall", "StatelessCase", "StatelessIf",
+	"StatelessWhile", "Switch", "SymbolicGradient", "While", "_HostRecv", "_HostSend", "_If", "_Recv", "_Send",
+	"_SwitchN", "_While",
 }
 
 // Kernels returns a definition, without a constructor, for each op that the engine runs itself.

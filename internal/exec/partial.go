@@ -98,7 +98,8 @@ func (p *Partial) check(feeds []int, values []*tensor.Dense, fetches []int) (fed
 	blockers := p.blockers(fed)
 	for _, i := range fetches {
 		if p.fetched[i] {
-			return nil, nil, status.Errorf(status.InvalidArgument, "%q has already been fetched", request.Fetches[i].Name())
+			return nil, nil, status.Errorf(status.InvalidArgument, "%q has already been fetched",
+				request.Fetches[i].Name())
 		}
 		if feed, ok := blockers[i]; ok {
 			return nil, nil, status.Errorf(status.InvalidArgument, "%q cannot be computed yet: it needs the feed %q",

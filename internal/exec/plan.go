@@ -126,7 +126,8 @@ func checked(f kernel.Func, facts []shapeinfer.Fact, unused []bool) kernel.Func 
 		}
 		for o, fact := range facts {
 			if out := table.State(c).Outs[o]; !unused[o] && invoke.IsSet(out) && !fact.Shape.Accepts(out.Dims()) {
-				return status.Errorf(status.Internal, "output %d has shape %v, not the inferred %v", o, out.Shape(), fact.Shape)
+				return status.Errorf(status.Internal, "output %d has shape %v, not the inferred %v",
+					o, out.Shape(), fact.Shape)
 			}
 		}
 		return nil

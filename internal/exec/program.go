@@ -44,8 +44,8 @@ func reservables(g *ir.Graph) []reservable {
 	var list []reservable
 	for i, ret := range g.Rets {
 		spec := tensor.Spec{DType: ret.DType(), Shape: ret.Shape()}
-		if !g.Flow && len(ret.Node.In) > 0 && spec.DType.IsPlain() && spec.Shape.Len() >= reserveFrom/spec.DType.Size() &&
-			slices.Index(g.Rets, ret) == i {
+		if !g.Flow && len(ret.Node.In) > 0 && spec.DType.IsPlain() &&
+			spec.Shape.Len() >= reserveFrom/spec.DType.Size() && slices.Index(g.Rets, ret) == i {
 			list = append(list, reservable{i, spec})
 		}
 	}

@@ -78,7 +78,9 @@ func (s *step) blame(err error) error {
 }
 
 func (r *runner) observe(s *step, call *invoke.Call) error {
-	e := &Event{Name: s.label.Name, Op: s.label.Op, Device: s.label.Device, Depth: r.depth, Attrs: s.attrs, Start: time.Now()}
+	e := &Event{
+		Name: s.label.Name, Op: s.label.Op, Device: s.label.Device, Depth: r.depth, Attrs: s.attrs, Start: time.Now(),
+	}
 	if err := s.run(table.Call(call)); err != nil {
 		return err
 	}

@@ -42,6 +42,7 @@ type variant struct {
 }
 
 type versioned struct {
+	name     invoke.Name
 	variable *invoke.Variable
 	version  uint64
 }
@@ -56,8 +57,8 @@ type variants struct {
 	lock     chan struct{} // full while compiling; a channel, so that waiting for it can be cancelled
 	seed     maphash.Seed
 	seen     map[uint64]int
-	relaxed  []tensor.Shape // what all feeds so far had in common
-	volatile map[*invoke.Variable]bool
+	relaxed  []tensor.Shape       // what all feeds so far had in common
+	volatile map[invoke.Name]bool // by name, so as not to keep the values of dropped variables alive
 }
 
 func (v *variant) accepts(feeds []*tensor.Dense) bool {
@@ -112,12 +113,10 @@ func (p *Program) planFor(ctx context.Context, feeds []*tensor.Dense) (*variant,
 	v, locked := s.find(feeds), false
 	if general := s.general.Load(); v == nil && general != nil && general.accepts(feeds) {
 		// Counting is optional, so a run does not wait behind a compilation for it.
-		if locked = len(s.list()) < maxVariants && s.tryLock(); !locked {
-			v = general
-		}
+		v, locked = general, len(s.list()) < maxVariants && s.tryLock()
 	}
 	due := v != nil && v.isDue()
-	if v != nil && !due && p.isCurrent(v) {
+	if v != nil && !locked && !due && p.isCurrent(v) {
 		return v, nil
 	}
 	if !locked && !s.tryLock() {
@@ -146,7 +145,7 @@ func (s *variants) reviewThawed(v *variant, resources *invoke.Resources) {
 			v.thawed[i].version = thawed.variable.Version()
 		} else if thawed.version > 0 { // It has been assigned.
 			rested = true
-			delete(s.volatile, thawed.variable)
+			delete(s.volatile, thawed.name)
 		}
 	}
 	if rested {
@@ -167,12 +166,12 @@ func (s *variants) drop(stale func(*variant) bool) {
 func (p *Program) choose(ctx context.Context, feeds []*tensor.Dense) (*variant, error) {
 	s := &p.plans
 	if s.seen == nil {
-		s.seed, s.seen, s.volatile = maphash.MakeSeed(), map[uint64]int{}, map[*invoke.Variable]bool{}
+		s.seed, s.seen, s.volatile = maphash.MakeSeed(), map[uint64]int{}, map[invoke.Name]bool{}
 	}
 	s.drop(func(v *variant) bool {
 		for _, frozen := range v.frozen {
 			if frozen.changed() {
-				s.volatile[frozen.variable] = true
+				s.volatile[frozen.name] = true
 			}
 		}
 		return !p.isCurrent(v)
@@ -257,12 +256,12 @@ func (p *Program) freeze(v *variant, name invoke.Name) *tensor.Dense {
 		v.absent = append(v.absent, name)
 		return nil
 	}
-	if !p.plans.volatile[variable] {
+	if !p.plans.volatile[name] {
 		if value, version := variable.Snapshot(); value != nil {
-			v.frozen = append(v.frozen, versioned{variable, version})
+			v.frozen = append(v.frozen, versioned{name, variable, version})
 			return value
 		}
 	}
-	v.thawed = append(v.thawed, versioned{variable, variable.Version()})
+	v.thawed = append(v.thawed, versioned{name, variable, variable.Version()})
 	return nil
 }

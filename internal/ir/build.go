@@ -174,7 +174,8 @@ func (c *cut) order() ([]int, error) {
 	}
 	order, cycle := topo.Sort(len(c.needed), edges)
 	if cycle != nil {
-		return nil, invalid("the run has a cycle: %s", topo.Describe(cycle, func(i int) string { return c.needed[i].Name }))
+		return nil, invalid("the run has a cycle: %s",
+			topo.Describe(cycle, func(i int) string { return c.needed[i].Name }))
 	}
 	return order, nil
 }

@@ -110,12 +110,15 @@ func (b *builder) instantiate(f *tfpb.NameAttrList, args, rets []tensor.DType) (
 	return b.instantiateDef(fn, f, args, rets)
 }
 
-func (b *builder) instantiateDef(fn *tfpb.FunctionDef, f *tfpb.NameAttrList, args, rets []tensor.DType) (*fnbody.Body, error) {
+func (b *builder) instantiateDef(fn *tfpb.FunctionDef, f *tfpb.NameAttrList, args, rets []tensor.DType) (
+	*fnbody.Body, error,
+) {
 	key := fnbody.Key(fn, f.GetAttr())
 	body := b.bodies[key]
 	if body == nil {
 		if len(b.bodies) == maxInstantiations {
-			return nil, status.Errorf(status.ResourceExhausted, "the run instantiates over %d functions", maxInstantiations)
+			return nil, status.Errorf(status.ResourceExhausted,
+				"the run instantiates over %d functions", maxInstantiations)
 		}
 		var err error
 		if body, err = fnbody.Instantiate(fn, f.GetAttr(), b.snapshot.Library.Function); err != nil {
@@ -341,7 +344,8 @@ func (b *builder) copyBody(g *Graph, body *fnbody.Body, caller *Node, prefix str
 		}
 		if strings.TrimPrefix(n.Op, "Ref") == "Enter" { // Each copy of a loop is a frame of its own.
 			n.Attrs = maps.Clone(n.Attrs)
-			n.Attrs["frame_name"] = &tfpb.AttrValue{Value: &tfpb.AttrValue_S{S: []byte(prefix + n.Attrs.String("frame_name"))}}
+			frame := prefix + n.Attrs.String("frame_name")
+			n.Attrs["frame_name"] = &tfpb.AttrValue{Value: &tfpb.AttrValue_S{S: []byte(frame)}}
 		}
 		if err := b.add(g, n); err != nil {
 			return nil, nil, err

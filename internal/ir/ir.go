@@ -144,7 +144,8 @@ func (n *Node) IsRead() bool {
 // MustRun reports whether the node runs even if nothing reads its outputs.
 func (n *Node) MustRun() bool {
 	if n.Bodies != nil {
-		return n.Keep || slices.ContainsFunc(n.Bodies, func(g *Graph) bool { return slices.ContainsFunc(g.Nodes, (*Node).MustRun) })
+		return n.Keep || slices.ContainsFunc(n.Bodies,
+			func(g *Graph) bool { return slices.ContainsFunc(g.Nodes, (*Node).MustRun) })
 	}
 	return n.Keep || n.IsStateful() && !n.IsRead()
 }
@@ -157,6 +158,8 @@ func (n *Node) IsStateful() bool {
 	case n.Def == nil || n.IsVariable():
 		return false
 	case strings.HasPrefix(n.Op, "TensorArray"): // The signatures of the second versions do not say so.
+		return true
+	case n.Op == "ReadFile" || n.Op == "MatchingFiles": // They see what the run has written.
 		return true
 	}
 	return n.Def.GetIsStateful() || slices.ContainsFunc(n.Def.GetInputArg(), (*tfpb.OpDef_ArgDef).GetIsRef)

@@ -144,13 +144,14 @@ func (e *editor) matchProduct(v ir.Value) (s scores, ok bool) {
 		q: labelled{q.Value, relabel(q.axes, c.out[0], c.out[1], c.out[2])},
 		k: labelled{k.Value, relabel(k.axes, c.out[0], c.out[1], c.out[3])}, scale: scale,
 	}
-	return s, s.q.axes != "" && s.k.axes != "" && q.axes[strings.IndexByte(s.q.axes, 'D')] == k.axes[strings.IndexByte(s.k.axes, 'D')]
+	return s, s.q.axes != "" && s.k.axes != "" &&
+		q.axes[strings.IndexByte(s.q.axes, 'D')] == k.axes[strings.IndexByte(s.k.axes, 'D')]
 }
 
 // matchAttention recognises softmax(scores)·v, written with Einsum or with batched products and transposes.
 func matchAttention(e *editor) {
 	for _, n := range e.Nodes {
-		if !e.isFloat(n, "Softmax") {
+		if !e.isFloat(n, "Softmax") || e.framed {
 			continue
 		}
 		last := e.soleUser(n.Output(0))
@@ -172,7 +173,8 @@ func matchAttention(e *editor) {
 			continue
 		}
 		if perm, ok := e.permutation(e.soleUser(last.Output(0))); ok {
-			last, result = e.soleUser(last.Output(0)), string([]byte{result[perm[0]], result[perm[1]], result[perm[2]], result[perm[3]]})
+			last = e.soleUser(last.Output(0))
+			result = string([]byte{result[perm[0]], result[perm[1]], result[perm[2]], result[perm[3]]})
 		}
 		e.emitAttention(last, result, s, values)
 	}
@@ -197,6 +199,7 @@ func (e *editor) emitAttention(last *ir.Node, result string, s scores, values la
 	if s.mask.Node != nil {
 		in = append(in, s.mask)
 	}
-	out := e.add(last, "_WeftAttention", withAttrs(nil, map[string]any{"scale": float32(s.scale), "layout": layout}), in...)
+	attrs := withAttrs(nil, map[string]any{"scale": float32(s.scale), "layout": layout})
+	out := e.add(last, "_WeftAttention", attrs, in...)
 	e.replace(last, e.arrange(last, labelled{out, layout}, result))
 }

@@ -18,6 +18,8 @@ type editor struct {
 	waited []bool // whether a control edge leaves the node
 	added  map[*ir.Node][]*ir.Node
 	dirty  bool
+	// framed is set if the graph has dataflow loops, which a new constant would have to enter.
+	framed bool
 }
 
 type use struct {
@@ -30,6 +32,7 @@ func edit(g *ir.Graph) *editor {
 	outputs := 0
 	for i, n := range g.Nodes {
 		e.first[i], outputs = outputs, outputs+len(n.Out)
+		e.framed = e.framed || n.Op == "Enter" || n.Op == "RefEnter"
 	}
 	e.uses = make([]use, outputs)
 	note := func(v ir.Value, by *ir.Node) {

@@ -120,7 +120,8 @@ func (e *editor) emitCluster(members []*ir.Node) {
 		out := n.Output(0)
 		if number[out] = len(node.In) + k; e.useCount(out) > inside[out] {
 			e.replace(n, node.Output(len(results)))
-			results, node.Out, node.Facts = append(results, number[out]), append(node.Out, tensor.Float32), append(node.Facts, out.Fact())
+			results = append(results, number[out])
+			node.Out, node.Facts = append(node.Out, tensor.Float32), append(node.Facts, out.Fact())
 		}
 	}
 	values := map[string]any{"ops": ops, "args": args, "results": results, "M": len(results)}

@@ -41,7 +41,8 @@ func fuseEpilogues(e *editor) {
 
 // fusedForm returns the op that computes n with an epilogue, its attributes, and the channels of its result, if known.
 func (e *editor) fusedForm(n *ir.Node) (op string, attrs opdef.Attrs, channels int) {
-	if !e.isFloat(n, "Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMul", "BatchMatMulV2") || !isChannelsLast(n) {
+	if !e.isFloat(n, "Conv2D", "DepthwiseConv2dNative", "MatMul", "BatchMatMul", "BatchMatMulV2") ||
+		!isChannelsLast(n) {
 		return "", nil, 0
 	}
 	channels = n.Output(0).Shape().Dim(-1)
@@ -56,7 +57,8 @@ func (e *editor) fusedForm(n *ir.Node) (op string, attrs opdef.Attrs, channels i
 		}
 	case "BatchMatMulV2":
 		if input(n, 0).Shape().Rank() >= 2 && input(n, 1).Shape().Rank() == 2 && !n.Attrs.Bool("adj_x") {
-			return "_WeftMatMul", withAttrs(nil, map[string]any{"T": tensor.Float32, "transpose_b": n.Attrs.Bool("adj_y")}), channels
+			attrs = withAttrs(nil, map[string]any{"T": tensor.Float32, "transpose_b": n.Attrs.Bool("adj_y")})
+			return "_WeftMatMul", attrs, channels
 		}
 	}
 	return "", nil, 0
@@ -74,7 +76,7 @@ func (p *epilogue) extend(e *editor, n *ir.Node, v ir.Value) bool {
 	case p.bias.Node == nil && scalable && p.absorb(e, n, v):
 	case isBiasAdd(n) && isChannelsLast(n) && input(n, 0) == v && len(p.chain) == 0:
 		p.bias = input(n, 1)
-	case isSum && p.residual.Node == nil && p.takesResidual(v, other(n, v)):
+	case isSum && p.residual.Node == nil && p.takesResidual(e, v, other(n, v)):
 		p.residual = other(n, v)
 	case e.isFloat(n, "Relu", "Relu6", "LeakyRelu", "Sigmoid", "Tanh", "Elu"):
 		p.activation, p.alpha = n.Op, n.Attrs.Float("alpha")
@@ -89,12 +91,12 @@ func (p *epilogue) extend(e *editor, n *ir.Node, v ir.Value) bool {
 }
 
 // takesResidual reports whether residual can be added to the product itself in place of v.
-func (p *epilogue) takesResidual(v, residual ir.Value) bool {
+func (p *epilogue) takesResidual(e *editor, v, residual ir.Value) bool {
 	shape, result := v.Shape(), p.product.Output(0).Shape()
 	if p.product.Op == "DepthwiseConv2dNative" || shape.Rank() < 0 || !shape.Equal(residual.Shape()) {
 		return false
 	}
-	return !p.reshapes() || shape.IsKnown() && result.IsKnown()
+	return !p.reshapes() || shape.IsKnown() && result.IsKnown() && !e.framed
 }
 
 func (p *epilogue) reshapes() bool {
@@ -121,7 +123,7 @@ func (p *epilogue) emit(e *editor, op string, attrs opdef.Attrs) {
 		in = append(in, p.bias)
 	}
 	if p.residual.Node != nil {
-		if !p.residual.Shape().Equal(result) {
+		if result.IsKnown() && !p.residual.Shape().Equal(result) { // It was added after a reshape.
 			p.residual = e.reshape(last, p.residual, result)
 		}
 		in = append(in, p.residual)

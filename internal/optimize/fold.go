@@ -48,7 +48,7 @@ func (f *folder) visit(n *ir.Node, free bool) {
 			break
 		}
 		if free && !slices.Contains(f.Skip, "sink") {
-			n = sink(f.Graph, n)
+			n = f.sink(n)
 		}
 		inferBodies(n, f.depth, func(body *ir.Graph) { f.foldGraph(body, f.depth+1) })
 	default:

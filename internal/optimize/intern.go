@@ -34,7 +34,8 @@ func intern(t *tensor.Dense) *tensor.Dense {
 	}
 	key := contentKey{maphash.Bytes(internSeed(), data), len(data)}
 	if found, ok := interned.Load(key); ok {
-		if start := found.(weak.Pointer[byte]).Value(); start != nil && bytes.Equal(unsafe.Slice(start, len(data)), data) {
+		start := found.(weak.Pointer[byte]).Value()
+		if start != nil && bytes.Equal(unsafe.Slice(start, len(data)), data) {
 			if same, err := tensor.FromBytes(t.DType(), unsafe.Slice(start, len(data)), t.Dims()...); err == nil {
 				return same
 			}

@@ -31,8 +31,8 @@ func matchLayerNorm(e *editor) {
 			continue
 		}
 		last := n
-		for next := e.soleUser(last.Output(0)); gain.absorb(e, next, last.Output(0)); next = e.soleUser(last.Output(0)) {
-			last = next
+		for gain.absorb(e, e.soleUser(last.Output(0)), last.Output(0)) {
+			last = e.soleUser(last.Output(0))
 		}
 		if gain.scale == nil {
 			gain.scale = slices.Repeat([]float32{1}, gain.channels)

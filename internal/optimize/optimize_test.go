@@ -27,6 +27,7 @@ type model struct {
 	*op.Scope
 	random *rand.Rand
 	feeds  session.Feeds
+	inputs edges // the placeholders of a random graph
 	init   []*graph.Operation
 }
 
@@ -218,16 +219,7 @@ func constantBranch(m *model, s *op.Scope) edge {
 
 func (m *model) run(t *testing.T, fetch edge, skip ...string) (values []float32, steps string) {
 	t.Helper()
-	sess, err := session.New(m.Graph(), session.WithoutPasses(skip...))
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer sess.Close()
-	if len(m.init) > 0 {
-		if _, err := sess.Run(t.Context(), nil, nil, session.Targets(m.init...)); err != nil {
-			t.Fatal(err)
-		}
-	}
+	sess := m.session(t, skip...)
 	var ops []string
 	out, err := sess.Run(t.Context(), m.feeds, edges{fetch}, session.WithObserver(func(s *session.Step) {
 		ops = append(ops, strings.Repeat(">", s.Depth)+s.Op)
@@ -274,7 +266,7 @@ var rounding = cmpopts.EquateApprox(1e-4, 1e-4)
 func TestPasses(t *testing.T) {
 	for _, c := range cases {
 		t.Run(c.name, func(t *testing.T) {
-			m := &model{Scope: op.NewScope(), random: rand.New(rand.NewPCG(1, 2)), feeds: session.Feeds{}}
+			m := newModel(1)
 			fetch := c.build(m, m.Scope)
 			if err := m.Err(); err != nil {
 				t.Fatal(err)

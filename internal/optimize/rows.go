@@ -17,7 +17,8 @@ func collectRows(e *editor) {
 		cond, body := edit(n.Bodies[0]), edit(n.Bodies[1])
 		for i := range n.In {
 			stack, set := e.soleUser(n.Output(i)), body.soleUser(body.Args[i].Output(0))
-			if !e.is(stack, "TensorListStack") || !body.is(set, "TensorListSetItem") || body.useCount(set.Output(0)) > 1 ||
+			if !e.is(stack, "TensorListStack") || !body.is(set, "TensorListSetItem") ||
+				body.useCount(set.Output(0)) > 1 ||
 				cond.useCount(cond.Args[i].Output(0)) > 0 {
 				continue
 			}
@@ -59,7 +60,8 @@ func stackedShape(stack *ir.Node) (tensor.Shape, bool) {
 	length, _ := ints(input(reserve, 1))
 	if !ok || !alsoOK || err != nil || !row.IsKnown() || !dtype.IsPlain() || len(length) != 1 || length[0] < 1 ||
 		set.In[2].DType() != dtype || reserve.Attrs.Type("element_dtype") != dtype ||
-		set.Attrs.Bool("resize_if_index_out_of_bounds") || !slices.Contains([]int{-1, length[0]}, stack.Attrs.Int("num_elements")) {
+		set.Attrs.Bool("resize_if_index_out_of_bounds") ||
+		!slices.Contains([]int{-1, length[0]}, stack.Attrs.Int("num_elements")) {
 		return row, false
 	}
 	// Where the declarations leave a size open, stacking a list that nothing set is an error, and here gives zeros.
@@ -80,5 +82,6 @@ func elementShape(v ir.Value) (tensor.Shape, bool) {
 func (e *editor) zeros(at *ir.Node, dtype tensor.DType, shape tensor.Shape) ir.Value {
 	zero, _ := tensor.FromBytes(dtype, make([]byte, dtype.Size())) // The dtype is plain.
 	attrs := withAttrs(nil, map[string]any{"T": dtype, "index_type": tensor.Int64})
-	return e.insert(at, newNode(at, "Fill", attrs, dtype, e.constant(at, shapeTensor(shape)), e.constant(at, zero))).Output(0)
+	fill := newNode(at, "Fill", attrs, dtype, e.constant(at, shapeTensor(shape)), e.constant(at, zero))
+	return e.insert(at, fill).Output(0)
 }

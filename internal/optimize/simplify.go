@@ -48,7 +48,7 @@ func (f *folder) unchanged(n *ir.Node) (ir.Value, bool) {
 			}
 		}
 	case "SelectV2": // Frameworks wrap negative indices around before every lookup.
-		return n.In[2], isNeverTrue(x) && n.In[2].Shape().IsKnown() && n.In[2].Shape().Equal(out.Shape())
+		return n.In[2], !f.Flow && isNeverTrue(x) && out.Shape().IsKnown() && n.In[2].Shape().Equal(out.Shape())
 	case "RealDiv", "Sub":
 		v, ok := scalar(n.In[1], x)
 		return x, ok && v == neutral(n)
@@ -110,7 +110,8 @@ func (f *folder) mergeReshapes(n *ir.Node) {
 		before.In[0].Shape().Len() != shape.Len() || n.In[0].Shape().Len() != shape.Len() {
 		return
 	}
-	merged := newNode(n, "Reshape", reshapeAttrs(n.Out[0]), n.Out[0], before.In[0], f.emit(newConst(n.Name, shapeTensor(shape))))
+	sizes := f.emit(newConst(n.Name, shapeTensor(shape)))
+	merged := newNode(n, "Reshape", reshapeAttrs(n.Out[0]), n.Out[0], before.In[0], sizes)
 	merged.ID = n.ID
 	*n = *merged
 }

@@ -16,7 +16,7 @@ func sinkAll(o *optimizer) {
 			if n.Bodies == nil || !e.free(n) {
 				continue
 			}
-			if smaller := sink(g, n); smaller != n {
+			if smaller := e.sink(n); smaller != n {
 				e.insert(n, smaller)
 			}
 		}
@@ -40,7 +40,7 @@ func isInvariant(n *ir.Node, i int) bool {
 
 // sink gives the bodies of n their own copies of the constants and variable handles that n passes them. It returns
 // the node that replaces n, or n.
-func sink(g *ir.Graph, n *ir.Node) *ir.Node {
+func (e *editor) sink(n *ir.Node) *ir.Node {
 	if n.Op == ir.For {
 		return n
 	}
@@ -49,7 +49,10 @@ func sink(g *ir.Graph, n *ir.Node) *ir.Node {
 	for i := range drop {
 		source := input(n, first+i).Node
 		fixed := len(source.Control) == 0 && (source.Op == ir.Const || source.IsVariable())
-		if drop[i] = fixed && (n.Op != ir.While || isInvariant(n, i)); !drop[i] {
+		if n.Op == ir.While { // In dataflow, what reads an output waits for the loop, and is dead if the loop is.
+			fixed = fixed && isInvariant(n, i) && (!e.Flow || e.useCount(n.Output(i)) == 0)
+		}
+		if drop[i] = fixed; !fixed {
 			continue
 		}
 		for _, body := range n.Bodies {
@@ -58,7 +61,7 @@ func sink(g *ir.Graph, n *ir.Node) *ir.Node {
 			arg.Keep = false
 		}
 	}
-	if n.Op == ir.While && !g.Flow {
+	if n.Op == ir.While && !e.Flow {
 		return reshapeLoop(n, drop, unlistInvariants(n, drop))
 	}
 	if !slices.Contains(drop, true) {

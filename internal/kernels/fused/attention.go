@@ -1,6 +1,7 @@
 package fused
 
 import (
+	"cmp"
 	"sync/atomic"
 
 	"github.com/weft/weft/internal/gemm"
@@ -22,7 +23,7 @@ const (
 // newAttention makes _WeftAttention(q, k, v, [mask]), which is softmax(scale·q·kᵀ + mask)·v for each head. The float
 // attribute scale has no default. The attribute layout is the order of the axes of q, k, v and the result: "BHSD" (or
 // empty) for [batch, heads, sequence, depth], or "BSHD" for [batch, sequence, heads, depth]. The batch and the heads of
-// all inputs broadcast, and in either layout the mask broadcasts to [batch, heads, queries, keys].
+// all inputs broadcast, and in either layout the mask broadcasts against [batch, heads, queries, keys].
 func newAttention(n *kernel.Node) (kernel.Func, error) {
 	scale, headAxis := n.Float("scale"), 1
 	switch layout := n.String("layout"); layout {
@@ -63,6 +64,20 @@ func (h *heads) from(example, head, row int) []float32 {
 	return h.data[example*h.batchStep+head*h.step+row*h.stride:]
 }
 
+// stretch repeats a lone row, as adding a mask with more rows would repeat its scores.
+func (h *heads) stretch(c *kernel.Call, rows int) error {
+	if h.rows != 1 || rows == 1 {
+		return nil
+	}
+	data, err := kernel.Scratch[float32](c, h.batch, h.count, rows, h.cols)
+	for at := 0; at < len(data); at += h.cols {
+		copy(data[at:][:h.cols], h.data[at/(rows*h.cols)*h.cols:])
+	}
+	h.data, h.rows, h.stride = data, rows, h.cols
+	h.step, h.batchStep = h.step*rows, h.batchStep*rows
+	return err
+}
+
 // An attention is one call. An item of its loop is a block of the queries of one head.
 type attention struct {
 	q, k, v, mask, out heads
@@ -80,6 +95,9 @@ func (a *attention) lay(c *kernel.Call, headAxis int) (dims [4]int, err error) {
 	a.mask = heads{batch: 1, count: 1, rows: 1, cols: 1}
 	if c.NumIn() == 4 {
 		a.mask = headsOf(c.In(3), 1)
+		if err := cmp.Or(a.q.stretch(c, a.mask.rows), a.k.stretch(c, a.mask.cols)); err != nil {
+			return dims, err
+		}
 	}
 	fits := func(size, want int) bool { return size == want || size == 1 }
 	ok := a.q.cols == a.k.cols && a.k.rows == a.v.rows && fits(a.mask.rows, a.q.rows) && fits(a.mask.cols, a.k.rows)
