@@ -44,14 +44,15 @@ func TestDataflow(t *testing.T) {
 		"attention in a frame": func(m *model, s *op.Scope) edge {
 			q, k, v := m.feed(2, 2, 2, 2), m.feed(2, 2, 2, 2), m.feed(2, 2, 2, 2)
 			return twice(s.WithSwitchMerge(), q, func(s *op.Scope, x edge) edge {
-				weights := op.Softmax(s, op.Einsum(s, edges{q, k}, "bhqd,bkhd->bhqk"))
+				weights := op.Softmax(s, op.Einsum(s, edges{op.EnsureShape(s, x, q.Shape()), k}, "bhqd,bkhd->bhqk"))
 				return op.AddV2(s, x, op.BatchMatMulV2(s, weights, v))
 			})
 		},
 		"reshaped residual in a frame": func(m *model, s *op.Scope) edge {
-			a, b, c := m.feed(1, 2), m.feed(2, 3), m.feed(3)
-			return twice(s.WithSwitchMerge(), c, func(s *op.Scope, x edge) edge {
-				return op.Mul(s, x, op.AddV2(s, op.Squeeze(s, op.MatMul(s, a, b)), c))
+			a, b, c := m.feed(1, 3), m.feed(3, 3), m.feed(3)
+			return twice(s.WithSwitchMerge(), a, func(s *op.Scope, x edge) edge {
+				y := op.Squeeze(s, op.MatMul(s, op.EnsureShape(s, x, a.Shape()), b))
+				return op.Mul(s, x, op.AddV2(s, y, c))
 			})
 		},
 	} {
