@@ -18,7 +18,8 @@ import (
 // in Go.
 type exchange struct {
 	headers []*tensor.Dense
-	lent    int // how many of the headers are feeds
+	lent    int      // how many of the headers are feeds
+	strings []string // the elements of string feeds; their bytes are not reused, since a kernel may keep them
 	fetched []*C.TF_Tensor
 }
 
@@ -34,7 +35,7 @@ func (e *exchange) lend(inputs []*C.TF_Tensor) ([]*tensor.Dense, error) {
 	}
 	e.lent = len(inputs)
 	for i, t := range inputs {
-		if err := borrow(e.headers[i], t); err != nil {
+		if err := borrow(e.headers[i], t, &e.strings); err != nil {
 			return nil, status.Wrapf(err, "input %d", i)
 		}
 	}
@@ -61,7 +62,8 @@ func (e *exchange) recycle() {
 	for _, t := range e.fetched {
 		deleteTensor(t)
 	}
-	e.lent, e.fetched = 0, e.fetched[:0]
+	clear(e.strings)
+	e.lent, e.strings, e.fetched = 0, e.strings[:0], e.fetched[:0]
 	exchanges.Put(e)
 }
 

@@ -24,8 +24,8 @@ import (
 const _ = unsafe.Sizeof(int(0)) - C.sizeof_int64_t
 
 // borrow makes header the value of t, without copying or allocating if its dtype is plain. The header is valid for as
-// long as t is.
-func borrow(header *tensor.Dense, t *C.TF_Tensor) error {
+// long as t is. Strings are appended to spare.
+func borrow(header *tensor.Dense, t *C.TF_Tensor, spare *[]string) error {
 	if t == nil {
 		return invalid("a tensor is NULL")
 	}
@@ -46,7 +46,7 @@ func borrow(header *tensor.Dense, t *C.TF_Tensor) error {
 	}
 	switch {
 	case dtype == tensor.String:
-		values, err := readStrings(unsafe.Slice((*C.TF_TString)(data), n))
+		values, err := readStrings(unsafe.Slice((*C.TF_TString)(data), n), spare)
 		if err != nil {
 			return err
 		}
@@ -89,7 +89,7 @@ func elementSize(dtype tensor.DType) int {
 // goTensor returns a copy of t.
 func goTensor(t *C.TF_Tensor) *tensor.Dense {
 	header := new(tensor.Dense)
-	must(borrow(header, t))
+	must(borrow(header, t, new([]string)))
 	value, err := header.Clone()
 	must(err)
 	return value
@@ -154,7 +154,7 @@ func stringBytes(s *C.TF_TString) []byte {
 }
 
 // readStrings copies all the strings into one allocation. Kernels keep parts of strings, so they cannot be borrowed.
-func readStrings(cells []C.TF_TString) ([]string, error) {
+func readStrings(cells []C.TF_TString, spare *[]string) ([]string, error) {
 	total := 0
 	for i := range cells {
 		total += len(stringBytes(&cells[i]))
@@ -164,7 +164,8 @@ func readStrings(cells []C.TF_TString) ([]string, error) {
 	}
 	var all strings.Builder
 	all.Grow(total)
-	values := make([]string, len(cells))
+	*spare = append(*spare, make([]string, len(cells))...)
+	values := (*spare)[len(*spare)-len(cells):]
 	for i := range cells {
 		start := all.Len()
 		all.Write(stringBytes(&cells[i]))

@@ -63,7 +63,8 @@ func (c *Callable) Run(ctx context.Context, feeds []*tensor.Dense, options ...Ru
 var sinks = sync.Pool{New: func() any { return new(results) }}
 
 // RunInto writes each fetch into the tensor at its position in out, which must have its dtype and shape. Where out
-// has nil, it stores a new tensor. Once warm, a run of the common ops into the caller's tensors allocates nothing.
+// has nil, it stores a new tensor. Tensors are written in order, so one that is also a feed must not be fetched
+// later in the list. Once warm, a run of the common ops into the caller's tensors allocates nothing.
 func (c *Callable) RunInto(ctx context.Context, feeds, out []*tensor.Dense, options ...RunOption) error {
 	if len(out) != c.fetches {
 		return invalid("the callable has %d fetches, not %d", c.fetches, len(out))
