@@ -1,11 +1,10 @@
 // A fresh mapping costs a page fault every 4 KiB, which for a large result is more than copying it. So the last few
-// large blocks that were freed are kept for the next run, and new ones ask for huge pages.
+// large blocks that were freed are kept for the next run.
 #include <pthread.h>
-#include <sys/mman.h>
 
 #include "bridge.h"
 
-enum { kLarge = 128 << 10, kHugePage = 2 << 20, kMaxSpare = 64 << 20, kSpares = 8 };
+enum { kLarge = 128 << 10, kMaxSpare = 64 << 20, kSpares = 8 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct spare {
@@ -22,16 +21,6 @@ static struct spare take_spare(int i) {
   return taken;
 }
 
-static void* fresh_block(size_t size) {
-  void* block;
-  if (size < kHugePage) return malloc(size);
-  if (posix_memalign(&block, kHugePage, size)) return NULL;
-#ifdef MADV_HUGEPAGE
-  madvise(block, size / kHugePage * kHugePage, MADV_HUGEPAGE);
-#endif
-  return block;
-}
-
 void* weft_block_new(size_t* size) {
   if (*size < kLarge) return malloc(*size);
   struct spare found = {NULL, *size};
@@ -41,7 +30,7 @@ void* weft_block_new(size_t* size) {
   }
   pthread_mutex_unlock(&lock);
   *size = found.size;
-  return found.block ? found.block : fresh_block(*size);
+  return found.block ? found.block : malloc(*size);
 }
 
 void weft_block_free(void* block, size_t size) {
