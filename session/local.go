@@ -41,6 +41,12 @@ func newLocal(g *graph.Graph, c *config) (*local, error) {
 	for id := range int(count) {
 		l.devices = append(l.devices, device.NewInfo(device.Local(device.CPU, id), budget.Limit()))
 	}
+	for _, d := range c.devices {
+		if !d.Name.IsFull() || len(device.Filter(l.devices, d.Name)) > 0 {
+			return nil, invalid("an added device needs a full name of its own, not %q; device.Local makes one", d.Name)
+		}
+		l.devices = append(l.devices, d)
+	}
 	placer := &place.Placer{Devices: l.devices, Soft: c.proto.GetAllowSoftPlacement()}
 	if c.proto.GetLogDevicePlacement() {
 		placer.Log = cmp.Or(c.placementLog, c.log)

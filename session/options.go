@@ -18,6 +18,7 @@ type config struct {
 	proto        *tfpb.ConfigProto // all that TensorFlow has a setting for
 	connect      Connector
 	files        files.System
+	devices      []device.Info
 	log          io.Writer
 	placementLog io.Writer
 	containers   *Containers
@@ -46,6 +47,12 @@ func WithThreads(n int) Option {
 // WithCPUDevices gives the session n CPU devices in place of one. They share the same processors and memory.
 func WithCPUDevices(n int) Option {
 	return WithConfig(&tfpb.ConfigProto{DeviceCount: map[string]int32{device.CPU: int32(min(n, 1<<20))}})
+}
+
+// WithDevices adds devices of other types than CPU to a local session. An operation that asks for one runs the kernel
+// that kernel.Register was given for its type, unoptimised, or else the CPU's. Tensors stay in the host's memory.
+func WithDevices(devices ...device.Info) Option {
+	return func(c *config) { c.devices = append(c.devices, devices...) }
 }
 
 // WithSoftPlacement moves an operation to another device when the one it asks for does not exist, as a model saved on

@@ -7,7 +7,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/weft/weft/device"
 	"github.com/weft/weft/graph"
+	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/op"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/session"
@@ -236,6 +238,19 @@ func TestPlacement(t *testing.T) {
 	if devices, err := soft.Devices(t.Context()); err != nil || len(devices) != 2 || devices[1].Incarnation == 0 {
 		t.Errorf("devices are %v, %v", devices, err)
 	}
+}
+
+func TestAddedDevice(t *testing.T) {
+	must(t, kernel.Register(kernel.Def{Op: "Neg", Device: "TOY", New: func(*kernel.Node) (kernel.Func, error) {
+		return func(c *kernel.Call) error { return c.Set(0, floats(42)) }, nil
+	}}))
+	s := op.NewScope()
+	x, toy := op.Placeholder(s, tensor.Float32), s.WithDevice("/device:TOY:0")
+	added := device.NewInfo(device.Local("TOY", 0), 1<<20)
+	sess := open(t, s, session.WithDevices(added))
+	expect(t, sess, session.Feeds{x: floats(1)}, op.AddV2(toy, op.Neg(toy, x), op.Neg(s, x)), floats(41))
+	_, err := session.New(s.Graph(), session.WithDevices(added, added))
+	expectError(t, err, status.InvalidArgument, "TOY:0")
 }
 
 func TestStepStatistics(t *testing.T) {

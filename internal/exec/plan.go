@@ -145,7 +145,7 @@ func (c *compiler) kernelFor(n *ir.Node, unused []bool) (f kernel.Func, err erro
 	if f := intrinsic(n); f != nil {
 		return f, nil
 	}
-	def, ok := kernels.Find(n.Op, kernel.CPU, n.Attrs)
+	def, ok := n.Kernel()
 	if !ok {
 		c.noteMissing(n)
 		return nil, nil

@@ -23,6 +23,9 @@ func lower(m *Module, partial bool) error {
 			if n.Op == Call {
 				n.Callee.Blocking = callsBlock
 			}
+			if _, own := n.deviceKernel(); own { // The passes know only the CPU's kernels, and leave such nodes alone.
+				n.Keep = true
+			}
 			g.Blocking = g.Blocking || n.Blocks()
 			g.Flow = g.Flow || n.IsControlFlow()
 		}
@@ -38,6 +41,24 @@ func lower(m *Module, partial bool) error {
 	return nil
 }
 
+// Kernel returns the node's kernel for its device, or else for the CPU.
+func (n *Node) Kernel() (kernel.Def, bool) {
+	if def, ok := n.deviceKernel(); ok {
+		return def, true
+	}
+	return kernels.Find(n.Op, kernel.CPU, n.Attrs)
+}
+
+// deviceKernel returns the node's kernel for its device, if that is not a CPU.
+func (n *Node) deviceKernel() (kernel.Def, bool) {
+	_, local, _ := strings.Cut(n.Device, "/device:")
+	deviceType, _, _ := strings.Cut(local, ":")
+	if deviceType == "" || deviceType == kernel.CPU {
+		return kernel.Def{}, false
+	}
+	return kernels.Find(n.Op, deviceType, n.Attrs)
+}
+
 // Blocks reports whether the node may wait for another, so that it needs a goroutine of its own.
 func (n *Node) Blocks() bool {
 	switch {
@@ -50,7 +71,7 @@ func (n *Node) Blocks() bool {
 	case !n.IsStateful():
 		return false
 	}
-	def, _ := kernels.Find(n.Op, kernel.CPU, n.Attrs)
+	def, _ := n.Kernel()
 	return def.Flags&kernel.Blocking != 0
 }
 
