@@ -56,7 +56,7 @@ func TestInferredFactsHold(t *testing.T) {
 						valid++
 					}
 				})
-				if valid < 10 {
+				if valid < 10 && !testing.Short() { // With -short, rapid makes a fifth of the calls.
 					t.Errorf("the kernel accepted only %d calls, too few to show anything", valid)
 				}
 			})
