@@ -5,6 +5,7 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
 )
@@ -29,9 +30,12 @@ type Call struct {
 	Nested []*Call
 }
 
-// Recovered turns the value of a recovered panic into an Internal error that names where it happened. It must be
-// called from the deferred function.
+// Recovered turns the value of a recovered panic into an Internal error that names where it happened, unless it
+// is a cancellation. It must be called from the deferred function.
 func Recovered(value any) error {
+	if err := par.Abandoned(value); err != nil {
+		return err
+	}
 	var pcs [32]uintptr
 	frames := runtime.CallersFrames(pcs[:runtime.Callers(3, pcs[:])])
 	var sites []string

@@ -119,7 +119,9 @@ func (t *Team) runAlone(n, cost int, task Task) error {
 func runChunk(task Task, worker, lo, hi int) (err error) {
 	defer func() {
 		if r := recover(); r != nil {
-			err = status.Errorf(status.Internal, "panic in a parallel task: %v", r)
+			if err = Abandoned(r); err == nil {
+				err = status.Errorf(status.Internal, "panic in a parallel task: %v", r)
+			}
 		}
 	}()
 	task.Run(worker, lo, hi)

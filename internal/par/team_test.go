@@ -130,3 +130,22 @@ func BenchmarkHandOver(b *testing.B) {
 		}
 	}
 }
+
+func TestSerialWorkIsAbandoned(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	var team Team
+	team.Reset(ctx, 1)
+	covered, steps := 0, 0
+	for lo, hi := range team.Spans(3*spanLength + 1) {
+		covered += hi - lo
+	}
+	err := team.For(1, 1, Func(func(int, int, int) {
+		for range team.Each(1<<30, 1<<10) {
+			cancel()
+			steps++
+		}
+	}))
+	if covered != 3*spanLength+1 || steps != spanLength>>10 || !errors.Is(err, status.Cancelled) {
+		t.Errorf("the spans cover %d items, and a cancelled loop took %d steps and gave %v", covered, steps, err)
+	}
+}

@@ -62,6 +62,10 @@ func lengthyWork() map[string]lengthy {
 		"Unique":           func(s *op.Scope, x edge) edge { return first(op.Unique(s, as(s, x, -1))) },
 		"AsString":         func(s *op.Scope, x edge) edge { return op.AsString(s, x) },
 		"FFT":              func(s *op.Scope, x edge) edge { return op.FFT(s, op.Cast(s, as(s, x, -1), tensor.Complex64)) },
+		"RaggedRange": func(s *op.Scope, x edge) edge {
+			_, values := op.RaggedRange(s, op.Const(s, 0), op.Mul(s, op.Size(s, x), op.Const(s, 16)), op.Const(s, 1))
+			return values
+		},
 		"NonMaxSuppression": func(s *op.Scope, x edge) edge {
 			scores := op.Sum(s, as(s, x, -1, 4), op.Const(s, 1))
 			return op.NonMaxSuppression(s, as(s, x, -1, 4), scores, op.Size(s, x), op.NonMaxSuppressionIouThreshold(1))

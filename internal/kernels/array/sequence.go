@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/num"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
@@ -20,7 +21,7 @@ func sequence[T counter](c *kernel.Call) error {
 	}
 	out, err := kernel.Out[T](c, 0, n)
 	start, delta := kernel.In[T](c, 0)[0], kernel.In[T](c, 2)[0]
-	for i := range out {
+	for i := range table.Team(c).Each(len(out), 1) {
 		out[i] = start + T(T(i)*delta) //nolint:unconvert // It keeps the two operations from being fused.
 	}
 	return err
@@ -80,7 +81,7 @@ func linSpace[T num.Float](c *kernel.Call) error {
 		return err
 	}
 	step := (stop - start) / T(n-1)
-	for i := range out {
+	for i := range table.Team(c).Each(len(out), 1) {
 		out[i] = start + step*T(i)
 	}
 	out[n-1] = stop

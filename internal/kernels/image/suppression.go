@@ -74,14 +74,14 @@ func intersect(a0, a1, b0, b1 float32) (shared, a, b float32) {
 
 // run selects among count boxes, whose scores lie stride apart.
 func (s *suppression) run(c *kernel.Call, scores []float32, count, stride int) {
-	q := s.queue[:0]
-	for i := range count {
+	q, team := slices.Grow(s.queue[:0], count), table.Team(c)
+	for i := range team.Each(count, 1) {
 		if score := scores[i*stride]; score > s.minScore {
 			q = append(q, candidate{score: score, index: int32(i)})
 		}
 	}
-	for i := len(q)/2 - 1; i >= 0; i-- {
-		q.sink(i)
+	for i := range team.Each(len(q)/2, 1) {
+		q.sink(len(q)/2 - 1 - i)
 	}
 	s.queue, s.selected = q, s.selected[:0]
 	for ; len(q) > 0 && len(s.selected) < s.limit && c.Err() == nil; q.sink(0) {

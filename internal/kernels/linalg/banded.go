@@ -35,7 +35,7 @@ func newBandedSolve[T scalar](n *kernel.Node) (kernel.Func, error) {
 			return bands.at(band, i)
 		}
 		x.copyFrom(in[1])
-		for step := 0; step < x.rows && w.running(); step++ {
+		for step := range w.team.Each(x.rows, x.cols*bands.rows) {
 			i, back := step, -1
 			if isLower == adjoint {
 				i, back = x.rows-1-step, 1

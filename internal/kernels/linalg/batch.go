@@ -1,6 +1,7 @@
 package linalg
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -134,10 +135,7 @@ func batched[T scalar](l layout, solve solver[T]) kernel.Func {
 		} else if err := c.Parallel(b.count, cost, run); err != nil {
 			return err
 		}
-		if err := c.Err(); err != nil {
-			return err
-		}
-		return failure.err
+		return cmp.Or(c.Err(), failure.err)
 	}
 }
 
@@ -162,7 +160,9 @@ func solveRange[T scalar](w *workspace[T], b *batch, solve solver[T], lo, hi int
 		w.reset()
 		for i, s := range b.inSizes {
 			in[i] = w.zeros(s.rows, s.cols)
-			load(in[i].data, b.ins[i], b.member(i, n)*len(in[i].data))
+			for lo, hi := range w.team.Spans(len(in[i].data)) {
+				load(in[i].data[lo:hi], b.ins[i], b.member(i, n)*len(in[i].data)+lo)
+			}
 		}
 		for o, s := range b.outSizes {
 			out[o] = w.zeros(s.rows, s.cols)
@@ -171,7 +171,9 @@ func solveRange[T scalar](w *workspace[T], b *batch, solve solver[T], lo, hi int
 			return n, err
 		}
 		for o, m := range out {
-			store(b.outs[o], n*len(m.data), m.data)
+			for lo, hi := range w.team.Spans(len(m.data)) {
+				store(b.outs[o], n*len(m.data)+lo, m.data[lo:hi])
+			}
 		}
 	}
 	return 0, nil

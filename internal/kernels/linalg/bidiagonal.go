@@ -21,7 +21,7 @@ func (w *workspace[T]) bidiagonalSVD(s []T, a, u, v matrix[T]) bool {
 	b := bidiagonal[T]{d: w.reals.take(n), e: w.reals.take(n), ut: w.zeros(u.cols, u.rows), vt: w.zeros(v.cols, v.rows)}
 	var lefts, rights []reflector[T]
 	line := w.zeros(n, 1)
-	for k := 0; k < n && w.running(); k++ {
+	for k := range n {
 		lefts = append(lefts, w.reflect(a.corner(k, k).column(0)))
 		w.reflectRows(lefts[k], a.corner(0, k+1))
 		if b.d[k] = re(a.at(k, k)); k+1 < n {
@@ -31,9 +31,6 @@ func (w *workspace[T]) bidiagonalSVD(s []T, a, u, v matrix[T]) bool {
 			w.reflectColumns(rights[k].adjoint(), a.corner(k+1, 0))
 			b.e[k] = re(x.at(0, 0))
 		}
-	}
-	if !w.running() {
-		return false
 	}
 	if u.rows > 0 {
 		b.ut.transposeFrom(w.unitary(lefts, u.rows, u.cols), false)
@@ -52,7 +49,7 @@ func (b *bidiagonal[T]) diagonalize(w *workspace[T]) bool {
 		negligible = max(negligible, 0x1p-52*(math.Abs(b.d[i])+math.Abs(b.e[i])))
 	}
 	for hi, steps := len(b.d)-1, 0; hi > 0; steps++ {
-		if steps > maxSweeps*len(b.d) || !w.running() {
+		if w.team.Check(); steps > maxSweeps*len(b.d) {
 			return false
 		}
 		lo := hi
@@ -93,7 +90,8 @@ func (b *bidiagonal[T]) sweep(lo, hi int) {
 	}
 	shift := wilkinsonShift(d[hi-1]*d[hi-1]+above*above, d[hi-1]*e[hi-1], d[hi]*d[hi]+e[hi-1]*e[hi-1])
 	x, bulge := d[lo]*d[lo]-shift, d[lo]*e[lo]
-	for k := lo; k < hi; k++ {
+	for step := range b.ut.team.Each(hi-lo, b.ut.cols+b.vt.cols) {
+		k := lo + step
 		c, s, r := givens(x, bulge)
 		if k > lo {
 			e[k-1] = r

@@ -23,7 +23,7 @@ func eigenOp[T scalar](solve solver[T]) kernel.Constructor {
 // hessenberg overwrites a with h, which is zero below its real subdiagonal, and returns q in a = q·h·qᴴ as reflectors.
 func (w *workspace[T]) hessenberg(a matrix[T], hermitian bool) []reflector[T] {
 	hs := make([]reflector[T], 0, a.rows-1)
-	for k := 0; k < cap(hs) && w.running(); k++ {
+	for k := range cap(hs) {
 		hs = append(hs, w.reflect(a.corner(k+1, k).column(0)))
 		w.reflectRows(hs[k], a.corner(0, k+1))
 		if hermitian { // Nothing will read the rows above.
@@ -38,7 +38,7 @@ func (w *workspace[T]) hessenberg(a matrix[T], hermitian bool) []reflector[T] {
 // hermitianEigen reads the lower triangle of a, and gives its eigenvalues in ascending order.
 func hermitianEigen[T scalar](w *workspace[T], in, out []matrix[T]) error {
 	a, n := in[0], in[0].rows
-	for i := range n {
+	for i := range a.eachRow() {
 		for j := range i {
 			a.set(j, i, conj(a.at(i, j)))
 		}
@@ -82,7 +82,8 @@ func hermitianEigen[T scalar](w *workspace[T], in, out []matrix[T]) error {
 // rotates the rows of vt alike. Each step can flip signs, so it stops at the precision of the op's dtype, as
 // TensorFlow does.
 func (w *workspace[T]) diagonalizeTridiagonal(d, e []float64, vt matrix[T]) bool {
-	for lo, hi, steps := 0, len(d)-1, 0; steps <= maxSweeps*len(d) && w.running(); steps++ {
+	for lo, hi, steps := 0, len(d)-1, 0; steps <= maxSweeps*len(d); steps++ {
+		w.team.Check()
 		for i := lo; i < hi; i++ {
 			if x := e[i] / w.epsilon; x*x <= math.Abs(d[i])+math.Abs(d[i+1]) {
 				e[i] = 0
@@ -155,7 +156,8 @@ func generalEigen(w *workspace[complex128], in, out []matrix[complex128]) error 
 // triangularEigenvectors finds the eigenvectors of t by back substitution, nudging equal eigenvalues apart.
 func triangularEigenvectors(w *workspace[complex128], t matrix[complex128]) matrix[complex128] {
 	x, nudge := w.identity(t.rows, t.rows), complex(max(w.epsilon*math.Sqrt(t.sumSquares()), tiny), 0)
-	for i := t.rows - 2; i >= 0 && w.running(); i-- {
+	for i := t.rows - 2; i >= 0; i-- {
+		w.team.Check()
 		row := x.row(i)
 		for j := i + 1; j < t.rows; j++ {
 			axpy(row[j:], -t.at(i, j), x.row(j)[j:])

@@ -31,9 +31,7 @@ func (e *elimination[T]) factor(w *workspace[T], lo, hi int) {
 		side := a.block(lo, mid, mid-lo, hi-mid)
 		w.solveTriangular(a.block(lo, lo, mid-lo, mid-lo), unitLower, side)
 		w.subtractProduct(a.block(mid, mid, a.rows-mid, hi-mid), a.block(mid, lo, a.rows-mid, mid-lo), side)
-		if w.running() {
-			e.factor(w, mid, hi)
-		}
+		e.factor(w, mid, hi)
 		return
 	}
 	for k := lo; k < hi; k++ {

@@ -1,9 +1,12 @@
 package linalg
 
 import (
+	"iter"
 	"math"
 	"math/cmplx"
 	"unsafe"
+
+	"github.com/weft/weft/internal/par"
 )
 
 // scalar is the types that decompositions compute in. Single precision is widened.
@@ -67,21 +70,25 @@ func scale[T scalar](x []T, alpha T) {
 type matrix[T scalar] struct {
 	data               []T
 	rows, cols, stride int
+	team               *par.Team
 }
 
-func asRow[T scalar](x []T) matrix[T]    { return matrix[T]{x, 1, len(x), len(x)} }
-func asColumn[T scalar](x []T) matrix[T] { return matrix[T]{x, len(x), 1, 1} }
+func asRow[T scalar](x []T) matrix[T]    { return matrix[T]{x, 1, len(x), len(x), nil} }
+func asColumn[T scalar](x []T) matrix[T] { return matrix[T]{x, len(x), 1, 1, nil} }
 
 func (m matrix[T]) at(i, j int) T     { return m.data[i*m.stride+j] }
 func (m matrix[T]) set(i, j int, x T) { m.data[i*m.stride+j] = x }
 func (m matrix[T]) row(i int) []T     { return m.data[i*m.stride:][:m.cols] }
+
+// eachRow yields the indices of the rows, for work on whole rows.
+func (m matrix[T]) eachRow() iter.Seq[int] { return m.team.Each(m.rows, m.cols) }
 
 // block returns the rows×cols part of m that starts at (i, j).
 func (m matrix[T]) block(i, j, rows, cols int) matrix[T] {
 	if rows == 0 || cols == 0 {
 		return matrix[T]{rows: rows, cols: cols}
 	}
-	return matrix[T]{m.data[i*m.stride+j:], rows, cols, m.stride}
+	return matrix[T]{m.data[i*m.stride+j:], rows, cols, m.stride, m.team}
 }
 
 // corner returns all of m from (i, j) on.
@@ -91,7 +98,7 @@ func (m matrix[T]) corner(i, j int) matrix[T] { return m.block(i, j, m.rows-i, m
 func (m matrix[T]) rowRange(lo, hi int) matrix[T] { return m.block(lo, 0, hi-lo, m.cols) }
 
 func (m matrix[T]) fill(x T) {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		for j := range m.cols {
 			m.set(i, j, x)
 		}
@@ -108,14 +115,14 @@ func (m matrix[T]) addDiagonal(x T) {
 
 // copyFrom overwrites m with the top left of src.
 func (m matrix[T]) copyFrom(src matrix[T]) {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		copy(m.row(i), src.row(i))
 	}
 }
 
 // transposeFrom overwrites m with the transpose of src's top left, conjugated or not.
 func (m matrix[T]) transposeFrom(src matrix[T], conjugate bool) {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		for j := range m.cols {
 			if x := src.at(j, i); conjugate {
 				m.set(i, j, conj(x))
@@ -127,14 +134,14 @@ func (m matrix[T]) transposeFrom(src matrix[T], conjugate bool) {
 }
 
 func (m matrix[T]) scale(x T) {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		scale(m.row(i), x)
 	}
 }
 
 // add adds x·src to m.
 func (m matrix[T]) add(x T, src matrix[T]) {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		axpy(m.row(i), x, src.row(i))
 	}
 }
@@ -157,7 +164,7 @@ func (m matrix[T]) swapColumns(i, j int) {
 
 // keepLower zeroes what is above the diagonal of a square matrix.
 func (m matrix[T]) keepLower() {
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		clear(m.row(i)[i+1:])
 	}
 }
@@ -165,7 +172,7 @@ func (m matrix[T]) keepLower() {
 // maxAbs returns the largest magnitude, or NaN if there is one.
 func (m matrix[T]) maxAbs() float64 {
 	largest := 0.0
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		for _, x := range m.row(i) {
 			largest = max(largest, abs(x))
 		}
@@ -180,7 +187,7 @@ func (m matrix[T]) normalize() (float64, bool) {
 	if factor < tiny {
 		return 1, true
 	}
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		for j, x := range m.row(i) {
 			m.set(i, j, from[T](re(x)/factor, im(x)/factor))
 		}
@@ -191,7 +198,7 @@ func (m matrix[T]) normalize() (float64, bool) {
 // sumSquares returns the square of the Frobenius norm.
 func (m matrix[T]) sumSquares() float64 {
 	sum := 0.0
-	for i := range m.rows {
+	for i := range m.eachRow() {
 		for _, x := range m.row(i) {
 			sum += abs2(x)
 		}

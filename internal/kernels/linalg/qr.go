@@ -40,6 +40,7 @@ func (h reflector[T]) adjoint() reflector[T] { return reflector[T]{h.v, conj(h.t
 
 // reflectRows overwrites m with H·m.
 func (w *workspace[T]) reflectRows(h reflector[T], m matrix[T]) {
+	w.team.Check()
 	if h.tau == 0 || m.cols == 0 {
 		return
 	}
@@ -48,8 +49,8 @@ func (w *workspace[T]) reflectRows(h reflector[T], m matrix[T]) {
 	if worthProduct(m) {
 		w.multiply(asRow(sums), asRow(bar), m)
 	} else {
-		for i, x := range bar {
-			axpy(sums, x, m.row(i))
+		for i := range m.eachRow() {
+			axpy(sums, bar[i], m.row(i))
 		}
 	}
 	scale(sums, -h.tau)
@@ -66,7 +67,7 @@ func (w *workspace[T]) reflectColumns(h reflector[T], m matrix[T]) {
 	if worthProduct(m) {
 		w.multiply(asColumn(sums), m, asColumn(h.v))
 	} else {
-		for i := range sums {
+		for i := range m.eachRow() {
 			for j, x := range m.row(i) {
 				sums[i] += x * h.v[j]
 			}
@@ -88,7 +89,7 @@ func (w *workspace[T]) conjugated(h reflector[T], n int) (bar, zeros []T) {
 // unitary returns the first cols columns of H₀ᴴ·H₁ᴴ·…, of the given order.
 func (w *workspace[T]) unitary(hs []reflector[T], order, cols int) matrix[T] {
 	q := w.identity(order, cols)
-	for k := len(hs) - 1; k >= 0 && w.running(); k-- {
+	for k := len(hs) - 1; k >= 0; k-- {
 		w.reflectRows(hs[k].adjoint(), q.corner(0, min(order-len(hs[k].v), cols)))
 	}
 	return q
@@ -97,7 +98,7 @@ func (w *workspace[T]) unitary(hs []reflector[T], order, cols int) matrix[T] {
 // factorQR overwrites a with r. Given a permutation to update, it takes the longest remaining column at each step.
 func (w *workspace[T]) factorQR(a matrix[T], order []int) []reflector[T] {
 	hs, sums := make([]reflector[T], 0, min(a.rows, a.cols)), w.numbers.take(a.cols)
-	for k := 0; k < cap(hs) && w.running(); k++ {
+	for k := range cap(hs) {
 		if order != nil {
 			best := k + longestColumn(a.corner(k, k), sums)
 			a.swapColumns(k, best)
@@ -111,7 +112,7 @@ func (w *workspace[T]) factorQR(a matrix[T], order []int) []reflector[T] {
 
 func longestColumn[T scalar](a matrix[T], sums []T) int {
 	clear(sums)
-	for i := range a.rows {
+	for i := range a.eachRow() {
 		for j, x := range a.row(i) {
 			sums[j] += x * conj(x)
 		}
@@ -194,7 +195,7 @@ func (w *workspace[T]) solveMinimumNorm(x, a, b matrix[T]) {
 	order := w.sequence(a.cols)
 	hs, rank := w.factorQR(a, order), 0
 	threshold := abs(a.at(0, 0)) * w.epsilon * float64(len(hs))
-	for ; rank < len(hs) && !(abs(a.at(rank, rank)) <= threshold) && w.running(); rank++ {
+	for ; rank < len(hs) && !(abs(a.at(rank, rank)) <= threshold); rank++ {
 		w.reflectRows(hs[rank], b)
 	}
 	if rank == 0 {

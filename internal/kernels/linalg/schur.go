@@ -32,7 +32,7 @@ func schur(w *complexSpace, a complexMatrix, epsilon float64) (complexMatrix, bo
 			hi, steps = hi-1, 0
 			continue
 		}
-		if steps, total = steps+1, total+1; total > maxSweeps*n || !w.running() {
+		if steps, total = steps+1, total+1; total > maxSweeps*n {
 			return u, false
 		}
 		lo := hi - 1
@@ -41,6 +41,7 @@ func schur(w *complexSpace, a complexMatrix, epsilon float64) (complexMatrix, bo
 		}
 		x, y := a.at(lo, lo)-schurShift(a, hi, steps), a.at(lo+1, lo)
 		for i := lo; i < hi; i++ {
+			w.team.Check()
 			r := complexGivens(x, y)
 			r.rows(a.corner(0, max(lo, i-1)), i, i+1)
 			r.conj().columns(a.rowRange(0, min(i+2, hi)+1), i, i+1)
@@ -103,7 +104,8 @@ func triangularFunction(f func(w *complexSpace, t complexMatrix)) solver[complex
 
 // triangularRoot takes the principal square root, by the recurrence of Björck and Hammarling.
 func triangularRoot(w *complexSpace, t complexMatrix) {
-	for i := t.rows - 1; i >= 0 && w.running(); i-- {
+	for i := t.rows - 1; i >= 0; i-- {
+		w.team.Check()
 		row := t.row(i)
 		row[i] = cmplx.Sqrt(row[i])
 		for j := i + 1; j < t.rows; j++ {

@@ -31,10 +31,8 @@ func (w *workspace[T]) solveTriangular(a matrix[T], part triangle, b matrix[T]) 
 	}
 	solved, rest := b.block(first[0], 0, first[1], b.cols), b.block(second[0], 0, second[1], b.cols)
 	w.solveTriangular(a.block(first[0], first[0], first[1], first[1]), part, solved)
-	if w.running() {
-		w.subtractProduct(rest, a.block(second[0], first[0], second[1], first[1]), solved)
-		w.solveTriangular(a.block(second[0], second[0], second[1], second[1]), part, rest)
-	}
+	w.subtractProduct(rest, a.block(second[0], first[0], second[1], first[1]), solved)
+	w.solveTriangular(a.block(second[0], second[0], second[1], second[1]), part, rest)
 }
 
 func substitute[T scalar](a matrix[T], part triangle, b matrix[T]) {
@@ -76,7 +74,7 @@ func (w *workspace[T]) factorCholesky(a matrix[T]) bool {
 	if n > leafOrder {
 		h := n / 2
 		head, side, tail := a.block(0, 0, h, h), a.block(0, h, h, n-h), a.corner(h, h)
-		if !w.factorCholesky(head) || !w.running() {
+		if !w.factorCholesky(head) {
 			return false
 		}
 		w.solveTriangular(w.adjoint(head), lower, side)

@@ -5,8 +5,8 @@ import (
 	"github.com/weft/weft/internal/par"
 )
 
-// A workspace is what one worker needs to treat one matrix after another. Once the run is cancelled its methods
-// return early with meaningless values, which the batch loop discards.
+// A workspace is what one worker needs to treat one matrix after another. Once the run is cancelled, its methods and
+// those of its matrices abandon it.
 type workspace[T scalar] struct {
 	team *par.Team
 	// epsilon is the precision of the op's dtype.
@@ -47,10 +47,8 @@ func (w *workspace[T]) reset() {
 	w.ints.reset()
 }
 
-func (w *workspace[T]) running() bool { return w.team.Err() == nil }
-
 func (w *workspace[T]) zeros(rows, cols int) matrix[T] {
-	return matrix[T]{w.numbers.take(rows * cols), rows, cols, cols}
+	return matrix[T]{w.numbers.take(rows * cols), rows, cols, cols, w.team}
 }
 
 func (w *workspace[T]) identity(rows, cols int) matrix[T] {
@@ -109,16 +107,17 @@ func (w *workspace[T]) addOuterProduct(m matrix[T], x, y []T) {
 		w.gemm(m, asColumn(x), asRow(y), nil, m.data)
 		return
 	}
-	for i, v := range x {
-		axpy(m.row(i), v, y)
+	for i := range m.eachRow() {
+		axpy(m.row(i), x[i], y)
 	}
 }
 
 func (w *workspace[T]) gemm(c, a, b matrix[T], scale, residual []T) {
-	// The sizes are right by construction, so only cancellation can fail it, and the batch loop reports that.
+	// The sizes are right by construction, so only cancellation can fail it.
 	_ = gemm.Multiply(w.team, &gemm.Product[T]{
 		M: c.rows, N: c.cols, K: a.cols,
 		A: gemm.Matrix[T]{Data: a.data, Stride: a.stride}, B: gemm.Matrix[T]{Data: b.data, Stride: b.stride},
 		C: c.data, CStride: c.stride, Scale: scale, Epilogue: gemm.Epilogue[T]{Residual: residual},
 	})
+	w.team.Check()
 }

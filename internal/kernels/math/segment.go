@@ -8,6 +8,7 @@ import (
 	"github.com/weft/weft/internal/kernels/args"
 	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
@@ -201,9 +202,7 @@ func compactIndices(c *kernel.Call, indices []int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	if err := args.Sort(c, distinct, cmp.Compare); err != nil {
-		return 0, err
-	}
+	par.Sort(table.Team(c), distinct, cmp.Compare)
 	distinct = slices.Compact(distinct)
 	for i, index := range indices {
 		indices[i], _ = slices.BinarySearch(distinct, index)

@@ -6,8 +6,10 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/num"
+	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
@@ -78,23 +80,25 @@ func (r ranking) replaceRoot(heap []int, i int) {
 
 // best returns the k first positions, using room, which has k+1 elements. They are a heap whose root ranks last, or
 // in their own order if k is the whole row. The heap is built as TensorFlow's, since unsorted results expose it.
-func (r ranking) best(room []int, k int) []int {
-	for i := range room {
+func (r ranking) best(team *par.Team, room []int, k int) []int {
+	for i := range team.Each(len(room), 1) {
 		room[i] = i
 	}
 	heap := room[:k]
 	if k == len(r) {
 		return heap
 	}
-	for at := (k - 1) / 2; at >= 0; at-- {
-		r.sift(room, at)
+	for i := range team.Each((k+1)/2, 16) {
+		r.sift(room, (k-1)/2-i)
 	}
 	heap[0] = room[k]
 	r.sift(heap, 0)
-	for i, bar := k+1, r[heap[0]]; i < len(r); i++ {
-		if r[i] > bar {
-			r.replaceRoot(heap, i)
-			bar = r[heap[0]]
+	for lo, hi := range team.Spans(len(r)) {
+		for i, bar := max(lo, k+1), r[heap[0]]; i < hi; i++ {
+			if r[i] > bar {
+				r.replaceRoot(heap, i)
+				bar = r[heap[0]]
+			}
 		}
 	}
 	return heap
@@ -109,7 +113,7 @@ type selection struct {
 
 // run calls found with the ranking of each row and its best positions, as ranking.best leaves them.
 func (s selection) run(c *kernel.Call, x *tensor.Dense, found func(row int, r ranking, best []int)) error {
-	n := x.Dim(-1)
+	n, team := x.Dim(-1), table.Team(c)
 	keys, err := kernel.Scratch[int64](c, c.Workers(), n)
 	if err != nil {
 		return err
@@ -121,13 +125,13 @@ func (s selection) run(c *kernel.Call, x *tensor.Dense, found func(row int, r ra
 	return c.Parallel(x.Len()/n, 2*n+100*s.k, func(worker, lo, hi int) {
 		r, room := ranking(keys[worker*n:][:n]), rooms[worker*(s.k+1):][:s.k+1]
 		for row := lo; row < hi; row++ {
-			s.rank(r, x, row*n)
-			if !s.descending {
-				for i := range r {
+			for from, to := range team.Spans(n) {
+				s.rank(r[from:to], x, row*n+from)
+				for i := from; i < to && !s.descending; i++ {
 					r[i] = ^r[i]
 				}
 			}
-			found(row, r, r.best(room, s.k))
+			found(row, r, r.best(team, room, s.k))
 		}
 	})
 }
@@ -177,13 +181,13 @@ func (s selection) top(c *kernel.Call, sorted bool) error {
 		return err
 	}
 	err = s.run(c, x, func(row int, r ranking, best []int) {
-		if (sorted || s.k == len(r)) && args.Sort(c, best, r.compare) != nil {
-			return
+		if sorted || s.k == len(r) {
+			par.Sort(table.Team(c), best, r.compare)
 		}
 		copy(positions[row*s.k:], best)
 		move.Gather(values, row*s.k, x, row*len(r), best, 1)
 	})
-	if err = cmp.Or(err, c.Err()); err == nil {
+	if err == nil {
 		storeIndices(indices, positions)
 	}
 	return err

@@ -64,7 +64,11 @@ func (d *dilation) run(c *kernel.Call, step dilateStep) error {
 			top, firstRow, endRow := tapsInside(d.y, pixel/d.x.Out%d.y.Out)
 			left, firstColumn, endColumn := tapsInside(d.x, pixel%d.x.Out)
 			step(d, out, 0, -1)
-			for r := firstRow; r < endRow && firstColumn < endColumn; r++ {
+			if firstColumn >= endColumn {
+				continue
+			}
+			for i := range table.Team(c).Each(endRow-firstRow, (endColumn-firstColumn)*d.channels) {
+				r := firstRow + i
 				line := (image*d.y.In + top + r*d.y.Dilation) * d.x.In
 				for k := firstColumn; k < endColumn; k++ {
 					step(d, out, (line+left+k*d.x.Dilation)*d.channels, (r*d.x.Size+k)*d.channels)

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/move"
 	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/kernel"
@@ -129,12 +130,17 @@ func (s step) run(c *kernel.Call, dst, src *tensor.Dense) error {
 	}
 	outer, have, inner := shapes.Split(src.Dims(), s.axis)
 	reads, writes := t.lengths()
+	team := table.Team(c)
 	return eachLine(c, t, outer*inner, func(line int, buffer []complex128) {
 		block, offset := line/inner*inner, line%inner
-		loadLine(buffer[:min(have, reads)], src, block*have+offset, inner)
+		for lo, hi := range team.Spans(min(have, reads)) {
+			loadLine(buffer[lo:hi], src, block*have+offset+lo*inner, inner)
+		}
 		clear(buffer[min(have, reads):reads])
-		t.apply(buffer)
-		storeLine(dst, block*writes+offset, inner, buffer[:writes])
+		t.apply(team, buffer)
+		for lo, hi := range team.Spans(writes) {
+			storeLine(dst, block*writes+offset+lo*inner, inner, buffer[lo:hi])
+		}
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/kernel"
 )
 
@@ -48,7 +49,7 @@ func newSpectrogram(n *kernel.Node) (kernel.Func, error) {
 				buffer[i] = complex(w*float64(samples[i*channels]), 0)
 			}
 			clear(buffer[size:length])
-			t.apply(buffer)
+			t.apply(table.Team(c), buffer)
 			for i, x := range buffer[:bins] {
 				power := real(x)*real(x) + imag(x)*imag(x)
 				if !squared {

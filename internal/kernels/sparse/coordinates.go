@@ -7,7 +7,9 @@ import (
 
 	"github.com/weft/weft/internal/budget"
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/move"
+	"github.com/weft/weft/internal/par"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/tensor"
 )
@@ -68,7 +70,8 @@ func sortedOrder(c *kernel.Call, n int, compare func(i, j int) int) ([]int, erro
 	if err != nil || slices.IsSortedFunc(order, compare) {
 		return order, err
 	}
-	return order, args.Sort(c, order, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
+	par.Sort(table.Team(c), order, func(i, j int) int { return cmp.Or(compare(i, j), i-j) })
+	return order, nil
 }
 
 // runs returns where each run of equal items starts among n, and then n.

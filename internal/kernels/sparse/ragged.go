@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/weft/weft/internal/kernels/args"
+	"github.com/weft/weft/internal/kernels/table"
 	"github.com/weft/weft/internal/num"
 	"github.com/weft/weft/internal/shapes"
 	"github.com/weft/weft/kernel"
@@ -141,12 +142,18 @@ func raggedRange[T num.Float | num.Index](c *kernel.Call) error {
 		return err
 	}
 	out, err := kernel.Out[T](c, 1, splits[rows])
-	for r := 0; r < rows && err == nil; r++ {
-		for i, v, delta := splits[r], at(starts, r), at(deltas, r); i < splits[r+1]; i, v = i+1, v+delta {
-			out[i] = v
-		}
+	if err != nil {
+		return err
 	}
-	return err
+	r, v, delta := -1, T(0), T(0)
+	for i := range table.Team(c).Each(len(out), 1) {
+		for i == splits[r+1] {
+			r++
+			v, delta = at(starts, r), at(deltas, r)
+		}
+		out[i], v = v, v+delta
+	}
+	return nil
 }
 
 // rangeSize is negative for a range without end or too long to count.
