@@ -164,6 +164,28 @@ func TestImportErrors(t *testing.T) {
 	}
 }
 
+// Each loop's variable changes its shape, so each body is built twice. That must not multiply through the levels.
+func TestDeeplyNestedLoops(t *testing.T) {
+	const depth = 24
+	ports := func(names ...string) (list []*onnxpb.ValueInfoProto) {
+		for _, name := range names {
+			list = append(list, &onnxpb.ValueInfoProto{Name: &name})
+		}
+		return list
+	}
+	axis := &onnxpb.AttributeProto{Name: proto.String("axis"), Type: onnxpb.AttributeProto_INT.Enum(), I: proto.Int64(0)}
+	inner := newNode("Identity", "x", "y")
+	for range depth {
+		inner = newNode("Loop", "once,,x", "y", graphAttribute("body", &onnxpb.GraphProto{
+			Input: ports("i", "go", "v"), Output: ports("go", "longer"),
+			Node: []*onnxpb.NodeProto{inner, newNode("Concat", "v,y", "longer", axis)},
+		}))
+	}
+	m := must(onnx.Import(t.Context(), withWeight(newModel([]int{1}, inner), "once", tensor.Scalar[int64](1))))
+	checkRun(t, m, []*tensor.Dense{tensor.Vector[float32](7)},
+		[]*tensor.Dense{tensor.Vector(slices.Repeat([]float32{7}, depth+1)...)})
+}
+
 func TestImportStopsWithItsContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()

@@ -111,6 +111,9 @@ func passesRef(n *Node) bool {
 	return !n.Keep && (n.Op == "Identity" || n.Op == "Switch" || n.Op == "Enter" && n.Attrs.Bool("is_constant"))
 }
 
+// maxWaits is the most control edges that a Deref gets.
+const maxWaits = 8
+
 // insertDerefs puts a Deref before each consumer that takes a value from a ref edge, and before each such result.
 func insertDerefs(g *Graph) error {
 	if !slices.ContainsFunc(g.Nodes, func(n *Node) bool { return slices.ContainsFunc(n.Out, tensor.DType.IsRef) }) {
@@ -144,6 +147,10 @@ func insertDerefs(g *Graph) error {
 			default:
 				if waits == nil {
 					waits = predecessors(n)
+				}
+				if len(waits) > maxWaits { // Many reads that each wait for many nodes would take quadratic room.
+					all := &Node{Name: n.Name + "/_ready", Op: "NoOp", Device: n.Device, Origin: n.Origin, Control: waits}
+					nodes, waits = append(nodes, all), []*Node{all}
 				}
 				n.In[i] = deref(n.Name+"/_read"+strconv.Itoa(i), in, n)
 				n.In[i].Node.Control = waits

@@ -121,6 +121,7 @@ func (f *folder) fold(n *ir.Node) bool {
 			return false
 		}
 	}
+	f.releaseInputs(n)
 	if len(values) == 1 {
 		n.SetConst(values[0])
 		return true
@@ -129,6 +130,16 @@ func (f *folder) fold(n *ir.Node) bool {
 		n.Forward = append(n.Forward, f.emit(newConst(n.Name, value)))
 	}
 	return true
+}
+
+// releaseInputs lets go of the constants that only n read, so that folding a chain does not hold all its links at once.
+func (f *folder) releaseInputs(n *ir.Node) {
+	for _, in := range n.In {
+		c := in.Node
+		if c.ID >= 0 && c.ID < len(f.Nodes) && f.Nodes[c.ID] == c && f.is(c, ir.Const) && f.soleUser(in) == n {
+			c.Value, c.Facts = nil, nil
+		}
+	}
 }
 
 // evaluate runs the kernel of a node whose inputs are constants. It returns nil if that fails, and the run then

@@ -91,6 +91,40 @@ func TestGreedyGraphsStopAtTheBudget(t *testing.T) {
 	}
 }
 
+func TestFoldingAChainHoldsOneLink(t *testing.T) {
+	s := op.NewScope()
+	one := op.Const(s, float32(1))
+	y := op.Fill(s, op.Const(s, []int32{1 << 16}), one)
+	for range 400 {
+		y = op.AddV2(s, y, one)
+	}
+	g := must(s.Finalize())
+	limitMemory(t, 16<<20)
+	folded := must(session.Optimize(t.Context(), g, session.Signature{Fetches: tensors{y}}, "fold"))
+	if n := len(folded.GetNode()); n > 2 {
+		t.Errorf("%d nodes are left", n)
+	}
+}
+
+// Each input is read only once all have been assigned, which must not take an edge for each pair of them.
+func TestManyRefInputs(t *testing.T) {
+	const n = 5000
+	s := op.NewScope()
+	one, assigned := op.Const(s, 1), make(tensors, n)
+	for i := range assigned {
+		assigned[i] = op.Assign(s, op.VariableV2(s, tensor.ShapeOf(), tensor.Int32), one)
+	}
+	sum, _ := op.Merge(s, tensors{op.AddN(s, assigned)})
+	sess := open(t, s)
+	before := liveBytes()
+	if got := must(sess.Run(t.Context(), nil, tensors{sum}))[0].At(0); got != int32(n) {
+		t.Errorf("got %v, want %d", got, n)
+	}
+	if held := liveBytes() - before; held > n*8<<10 {
+		t.Errorf("the plan holds %d bytes", held)
+	}
+}
+
 // cancelPast makes a test whose budget fails to hold fail too, and spares the machine.
 func cancelPast(ctx context.Context, cancel func(), bytes uint64) {
 	for stats := new(runtime.MemStats); ctx.Err() == nil && stats.HeapAlloc < bytes; runtime.ReadMemStats(stats) {

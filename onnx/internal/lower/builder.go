@@ -18,6 +18,8 @@ type builder struct {
 	// region is root, or the scope of the branch or loop body that is being built. scope is the node's, within it.
 	root, region, scope *op.Scope
 	spent               int
+	// lesson is that of the innermost loop that is being built.
+	lesson *lesson
 
 	folder    fs.FS
 	functions library

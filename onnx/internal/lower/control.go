@@ -111,9 +111,43 @@ func (b *builder) branch(condition *value, then, otherwise func() []*value) []*v
 // errLoosened abandons the body of a loop, to build it again for variables of which less is known.
 var errLoosened = errors.New("the forms of a loop's variables changed")
 
+// A lesson is what the earlier attempts at the loops around a loop found of its variables. Starting from it keeps the
+// attempts at nested loops from multiplying.
+type lesson struct {
+	forms []form
+	// inner holds the lessons of the loops inside, in order, and next counts those that this attempt has met.
+	inner []*lesson
+	next  int
+}
+
+// nextInner returns the lesson of the next loop inside. Outside all loops there is nothing to remember.
+func (l *lesson) nextInner() *lesson {
+	if l == nil {
+		return new(lesson)
+	}
+	if l.next++; l.next > len(l.inner) {
+		l.inner = append(l.inner, new(lesson))
+	}
+	return l.inner[l.next-1]
+}
+
+// loosen widens forms by those that were learnt, and goes on to learn from them.
+func (l *lesson) loosen(forms []form) {
+	alike := func(f, g form) bool { return f.sequence == g.sequence && (f.empty || f.spec.DType == g.spec.DType) }
+	if slices.EqualFunc(forms, l.forms, alike) {
+		for i, learnt := range l.forms {
+			forms[i] = forms[i].join(learnt)
+		}
+	}
+	l.forms = forms
+}
+
 // while replaces variables with the results of body for as long as test is true of them. They may change their shapes.
 func (b *builder) while(initial []*value, test func([]*value) *value, body func([]*value) []*value) []*value {
-	forms := each(initial, formOf)
+	forms, outer := each(initial, formOf), b.lesson
+	defer func() { b.lesson = outer }()
+	b.lesson = outer.nextInner()
+	b.lesson.loosen(forms)
 	testIn := func(s *op.Scope, vars []graph.Tensor) graph.Tensor {
 		return b.inside(s, func() []graph.Tensor { return []graph.Tensor{test(b.receive(vars, forms)).edge()} })[0]
 	}
@@ -131,6 +165,7 @@ func (b *builder) while(initial []*value, test func([]*value) *value, body func(
 	}
 	attempt := func() (results []graph.Tensor, err error) {
 		defer catch(&err)
+		b.lesson.next = 0
 		start := each(upTo(len(initial)), func(i int) graph.Tensor {
 			if x := initial[i]; x.list != nil && x.list.isEmpty() {
 				return (&list{element: forms[i].spec}).build(b)
