@@ -72,7 +72,25 @@ static void grow_loop(TF_Graph* g, TF_Output x) {
   evaluate("another variable", g, x, INT(0), AT(loop, 1));
 }
 
+// through_loop differentiates doubling a number until it reaches 100.
+static void through_loop(void) {
+  TF_Graph* g = TF_NewGraph();
+  TF_Output x = placeholder(g, "x", TF_INT32), y, dx;
+  TF_WhileParams p = TF_NewWhile(g, OUTPUTS(x), status);
+  p.name = "loop";
+  p.cond_output = APPLY(p.cond_graph, "Less", "less", p.cond_inputs[0], constant(p.cond_graph, "limit", INT(100)));
+  p.body_outputs[0] = APPLY(p.body_graph, "Add", "twice", p.body_inputs[0], p.body_inputs[0]);
+  TF_FinishWhile(&p, status, &y);
+  TF_AddGradients(g, OUTPUTS(y), OUTPUTS(x), NULL, status, &dx);
+  code("loop");
+  evaluate("loop", g, x, INT(3), y);
+  evaluate("loop's gradient", g, x, INT(3), dx);
+  evaluate("no iterations", g, x, INT(300), dx);
+  TF_DeleteGraph(g);
+}
+
 int main(void) {
+  through_loop();
   TF_Graph* g = TF_NewGraph();
   TF_Output x = placeholder(g, "x", TF_INT32);
   nested(g, x);
