@@ -3,8 +3,8 @@ package shapeinfer
 import "github.com/weft/weft/tensor"
 
 func matMulRules(r rules) {
-	r.add(matMulShape, "MatMul", "SparseMatMul")
-	r.add(batchMatMulShape, "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3")
+	r.add(matMulShape, "MatMul", "SparseMatMul", "_FusedMatMul")
+	r.add(batchMatMulShape, "BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "_MklFusedBatchMatMulV2")
 }
 
 // productDims returns the rows and columns of the product of the matrices in the last two of the sizes a and b.

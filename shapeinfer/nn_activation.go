@@ -7,12 +7,13 @@ import (
 
 func activationRules(r rules) {
 	r.add(Unchanged, "Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign")
+	r.add(Unchanged, "_UnaryOpsComposition", "_MklSwish", "_MklFusedMish", "_MklLayerNorm")
 	r.add(sameShapeInputs,
 		"ReluGrad", "Relu6Grad", "LeakyReluGrad", "EluGrad", "SeluGrad", "SoftplusGrad", "SoftsignGrad")
 	r.add(softmaxShape, "Softmax", "LogSoftmax")
 	r.add(biasAddShape, "BiasAdd", "BiasAddV1")
 	r.add(biasAddGradShape, "BiasAddGrad")
-	r.add(depthwiseShape, "DepthwiseConv2dNative")
+	r.add(depthwiseShape, "DepthwiseConv2dNative", "_FusedDepthwiseConv2dNative")
 	r.add(depthwiseGradShape(0), "DepthwiseConv2dNativeBackpropInput")
 	r.add(depthwiseGradShape(1), "DepthwiseConv2dNativeBackpropFilter")
 }

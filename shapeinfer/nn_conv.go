@@ -8,7 +8,7 @@ import (
 )
 
 func convRules(r rules) {
-	r.add(convShape, "Conv", "Conv2D", "Conv3D")
+	r.add(convShape, "Conv", "Conv2D", "Conv3D", "_FusedConv2D", "_FusedConv3D")
 	r.add(conv2DInputGradShape, "Conv2DBackpropInput")
 	r.add(convGradShape(0), "Conv2DBackpropInputV2", "Conv3DBackpropInput", "Conv3DBackpropInputV2")
 	r.add(convGradShape(1), "Conv2DBackpropFilter", "Conv2DBackpropFilterV2", "Conv3DBackpropFilter", "Conv3DBackpropFilterV2")
@@ -17,7 +17,7 @@ func convRules(r rules) {
 
 // convolved returns the shape of the node's convolution of x with the filter in the given input.
 func convolved(c *Context, x tensor.Shape, filter int) tensor.Shape {
-	conv, err := shapes.NewConvolution(c.Op, c.Attrs)
+	conv, err := shapes.NewConvolution(strings.TrimPrefix(c.Op, "_Fused"), c.Attrs)
 	if !c.Check(err) || x.Rank() < 0 && c.Op == "Conv" {
 		return tensor.Shape{}
 	}

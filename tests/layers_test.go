@@ -32,7 +32,7 @@ var packageOrder = []string{
 	// execution
 	"internal/eager", "session",
 	// engine
-	"internal/exec", "internal/optimize", "internal/ir", "internal/place",
+	"internal/exec", "internal/optimize", "internal/ir", "internal/unfuse", "internal/place",
 	// building
 	"grad", "op", "funcdef", "importer",
 	// the graph and its shapes

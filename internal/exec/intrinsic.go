@@ -1,9 +1,12 @@
 package exec
 
 import (
+	"slices"
+
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/internal/ir"
 	"github.com/weft/weft/internal/kernels/table"
+	"github.com/weft/weft/internal/unfuse"
 	"github.com/weft/weft/kernel"
 	"github.com/weft/weft/status"
 	"github.com/weft/weft/tensor"
@@ -21,9 +24,9 @@ var intrinsics = [...]string{
 
 // Kernels returns a definition, without a constructor, for each op that the engine runs itself.
 func Kernels() []kernel.Def {
-	defs := make([]kernel.Def, len(intrinsics))
-	for i, op := range intrinsics {
-		defs[i] = kernel.Def{Op: op, Device: kernel.CPU}
+	var defs []kernel.Def
+	for _, op := range slices.Concat(intrinsics[:], unfuse.Ops[:]) {
+		defs = append(defs, kernel.Def{Op: op, Device: kernel.CPU})
 	}
 	return defs
 }

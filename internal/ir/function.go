@@ -9,6 +9,7 @@ import (
 
 	"github.com/weft/weft/grad"
 	"github.com/weft/weft/internal/fnbody"
+	"github.com/weft/weft/internal/unfuse"
 	"github.com/weft/weft/opdef"
 	"github.com/weft/weft/proto/tfpb"
 	"github.com/weft/weft/status"
@@ -53,6 +54,9 @@ func (b *builder) expand(g *Graph, n *Node) (err error) {
 	}
 	if b.snapshot.Library.Function(n.Op) != nil {
 		return b.inline(g, n, &tfpb.NameAttrList{Name: n.Op, Attr: n.Attrs})
+	}
+	if slices.Contains(unfuse.Ops[:], n.Op) {
+		return b.inlineFused(g, n)
 	}
 	in := baseTypes(n.InTypes())
 	switch n.Op {
@@ -189,6 +193,20 @@ func (b *builder) inlineGradient(g *Graph, n *Node) error {
 		b.snapshot, b.gradients[key] = &extended, fn
 	}
 	body, err := b.instantiateDef(fn, nil, in, results(n.Out))
+	if err != nil {
+		return err
+	}
+	return b.inlineBody(g, n, body)
+}
+
+// inlineFused calls the ordinary ops that TensorFlow's optimiser fused into n.
+func (b *builder) inlineFused(g *Graph, n *Node) error {
+	// No function of a library can have a space in its name.
+	fn, err := unfuse.Function(n.Op+" "+strconv.Itoa(len(b.bodies)), n.Op, n.Attrs)
+	if err != nil {
+		return err
+	}
+	body, err := b.instantiateDef(fn, nil, baseTypes(n.InTypes()), results(n.Out))
 	if err != nil {
 		return err
 	}

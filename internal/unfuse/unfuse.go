@@ -1,4 +1,6 @@
-package worker
+// Package unfuse takes apart the ops that TensorFlow's optimiser fuses. They arrive from a TensorFlow master, and in
+// graphs that were saved after it had run. Weft's optimiser then fuses the parts in its own way.
+package unfuse
 
 import (
 	"math"
@@ -11,40 +13,23 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-// unfuse gives def a copy of the library, and turns each op that TensorFlow's optimiser fused, in either, into the call
-// of a function of ordinary ops. Weft's optimiser then inlines and fuses them in its own way.
-func unfuse(def *tfpb.GraphDef, library *tfpb.FunctionDefLibrary) error {
-	def.Library = &tfpb.FunctionDefLibrary{Gradient: library.GetGradient()}
-	lists := [][]*tfpb.NodeDef{def.Node}
-	for _, fn := range library.GetFunction() {
-		own := &tfpb.FunctionDef{
-			Signature: fn.GetSignature(), Attr: fn.GetAttr(), ArgAttr: fn.GetArgAttr(),
-			Ret: fn.GetRet(), ControlRet: fn.GetControlRet(),
-		}
-		for _, n := range fn.GetNodeDef() {
-			own.NodeDef = append(own.NodeDef, copyNode(n))
-		}
-		def.Library.Function, lists = append(def.Library.Function, own), append(lists, own.NodeDef)
-	}
-	for _, nodes := range lists {
-		for _, n := range nodes {
-			if !strings.HasPrefix(n.Op, "_") {
-				continue
-			}
-			e := newExpansion(n, "unfused"+n.Op+"_"+strconv.Itoa(len(def.Library.Function)))
-			if !e.expand() {
-				continue
-			}
-			if e.err != nil {
-				return status.Wrapf(e.err, "op %q (%s)", n.Name, n.Op)
-			}
-			def.Library.Function, n.Op, n.Attr = append(def.Library.Function, e.fn), e.fn.Signature.Name, nil
-		}
-	}
-	return nil
+// Ops lists the fused ops.
+var Ops = [...]string{
+	"_FusedBatchNormEx", "_FusedConv2D", "_FusedConv3D", "_FusedDepthwiseConv2dNative", "_FusedMatMul",
+	"_MklFusedBatchMatMulV2", "_MklFusedMish", "_MklLayerNorm", "_MklSwish", "_UnaryOpsComposition",
 }
 
-// An expansion is the function that stands for one fused node. It keeps its first error.
+// Function returns a function of ordinary ops that computes what one of [Ops] does. The attributes include
+// defaults.
+func Function(name, op string, attrs opdef.Attrs) (*tfpb.FunctionDef, error) {
+	e := &expansion{op: op, attrs: attrs, fn: &tfpb.FunctionDef{
+		Signature: &tfpb.OpDef{Name: name}, Ret: map[string]string{},
+	}}
+	e.expand()
+	return e.fn, e.err
+}
+
+// An expansion is the function that stands for one fused node. It keeps any error.
 type expansion struct {
 	op    string
 	attrs opdef.Attrs
@@ -52,15 +37,7 @@ type expansion struct {
 	err   error
 }
 
-func newExpansion(n *tfpb.NodeDef, name string) *expansion {
-	return &expansion{
-		op: n.Op, attrs: opdef.WithDefaults(opdef.Lookup(n.Op), n.Attr),
-		fn: &tfpb.FunctionDef{Signature: &tfpb.OpDef{Name: name}, Ret: map[string]string{}},
-	}
-}
-
-// expand fills the function, and reports whether the op is a fused one.
-func (e *expansion) expand() bool {
+func (e *expansion) expand() {
 	switch e.op {
 	case "_FusedMatMul":
 		e.result("product", e.epilogue(e.apply("MatMul", e.arg(), e.arg())))
@@ -80,10 +57,7 @@ func (e *expansion) expand() bool {
 			x = e.apply(op, x)
 		}
 		e.result("y", x)
-	default:
-		return false
 	}
-	return true
 }
 
 // arg adds an argument of the op's dtype.
@@ -96,7 +70,7 @@ func (e *expansion) argOf(dtype tensor.DType) string {
 	return arg.Name
 }
 
-// result adds a result. It has the name of the fused op's output, by which the nodes of a function refer to it.
+// result adds a result of the op's dtype.
 func (e *expansion) result(name, value string) { e.resultOf(name, value, e.attrs.Type("T")) }
 
 func (e *expansion) resultOf(name, value string, dtype tensor.DType) {

@@ -65,10 +65,7 @@ func (w *Worker) deregisterGraph(_ context.Context, r *pb.DeregisterGraphRequest
 }
 
 func newPartition(ctx context.Context, def *tfpb.GraphDef, options exec.Options) (*partition, error) {
-	adapted, err := adapt(def)
-	if err != nil {
-		return nil, err
-	}
+	adapted := adapt(def)
 	g, err := importer.FromGraphDef(ctx, adapted)
 	if err != nil {
 		return nil, err
@@ -140,8 +137,8 @@ func isFeed(op string, attrs opdef.Attrs) bool { return isRecv(op) && attrs.Bool
 func keyOf(n *graph.Node) string { return rendezvous.Key(exec.NewTransfer(n.Attrs)) }
 
 // adapt returns a partition in the form of a user's graph, and leaves def as it is.
-func adapt(def *tfpb.GraphDef) (*tfpb.GraphDef, error) {
-	adapted := &tfpb.GraphDef{Versions: def.GetVersions()}
+func adapt(def *tfpb.GraphDef) *tfpb.GraphDef {
+	adapted := &tfpb.GraphDef{Versions: def.GetVersions(), Library: def.GetLibrary()}
 	for _, source := range def.GetNode() {
 		n := copyNode(source)
 		n.Name = userName(n.Name)
@@ -163,7 +160,7 @@ func adapt(def *tfpb.GraphDef) (*tfpb.GraphDef, error) {
 			feed.Input, adapted.Node = []string{n.Name}, append(adapted.Node, feed)
 		}
 	}
-	return adapted, unfuse(adapted, def.GetLibrary())
+	return adapted
 }
 
 // copyNode returns a node whose name, inputs and set of attributes can be changed.

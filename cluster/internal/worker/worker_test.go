@@ -100,7 +100,10 @@ func TestFusedOps(t *testing.T) {
 			t.Errorf("%s (-want +got):\n%s", y, diff)
 		}
 	}
-	_, err := h.request(fusedMatMul("BiasAdd", "Unheard"))
+	request, err := h.request(fusedMatMul("BiasAdd", "Unheard"))
+	if err == nil {
+		_, err = h.runGraph(t.Context(), request)
+	}
 	h.expect(err, status.Unimplemented)
 }
 
