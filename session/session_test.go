@@ -76,8 +76,7 @@ func TestRunErrors(t *testing.T) {
 	x := op.Placeholder(s.WithName("input"), tensor.Float32)
 	op.MatMul(s.WithName("product"), x, x)
 	op.Identity(s.WithName("pinned").WithDevice("/gpu:0"), x)
-	op.IteratorGetNext(s.WithName("next"), op.Iterator(s, "", "", []tensor.DType{tensor.Float32}, []tensor.Shape{{}}),
-		[]tensor.DType{tensor.Float32}, []tensor.Shape{{}})
+	op.CollectivePermute(s.WithName("next"), op.CopyToMesh(s, x, "mesh"), op.Const(s, [][]int32{{0, 1}}))
 	sess := open(t, s)
 	type feeds = map[string]*tensor.Dense
 	for name, c := range map[string]struct {
@@ -95,7 +94,7 @@ func TestRunErrors(t *testing.T) {
 		"fed twice":   {feeds{"input": floats(1), "input:0": floats(1)}, []string{"input"}, status.InvalidArgument, []string{"twice"}},
 		"shape":       {feeds{"input": floats(1)}, []string{"product"}, status.InvalidArgument, []string{`"product"`, "session_test.go:"}},
 		"device":      {feeds{"input": floats(1)}, []string{"pinned"}, status.InvalidArgument, []string{"GPU:0", "soft placement"}},
-		"missing ops": {nil, []string{"next"}, status.Unimplemented, []string{"Iterator (", "IteratorGetNext ("}},
+		"missing ops": {nil, []string{"next"}, status.Unimplemented, []string{"CollectivePermute (", "CopyToMesh ("}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			_, err := sess.RunNames(t.Context(), c.feeds, c.fetch)

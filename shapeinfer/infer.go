@@ -126,5 +126,5 @@ func Infer(n *Node) (facts []Fact, err error) {
 // isDataset reports whether n is one of the many ops that make a dataset, which is a variant scalar.
 func isDataset(n *Node) bool {
 	return len(n.Outputs) == 1 && n.Outputs[0] == tensor.Variant && strings.Contains(n.Op, "Dataset") &&
-		n.Op != "DatasetToSingleElement" && opdef.Lookup(n.Op) != nil
+		opdef.Lookup(n.Op) != nil
 }

@@ -9,7 +9,10 @@ func structuresRules(r rules) {
 	r.add(scalarOutputs, "EmptyTensorMap", "TensorMapSize", "TensorMapInsert", "TensorMapErase", "TensorMapHasKey",
 		"OptionalNone", "OptionalHasValue", "CompositeTensorVariantFromComponents")
 	r.add(optionalFromValueShape, "OptionalFromValue")
-	r.add(optionalGetValueShape, "OptionalGetValue")
+	r.add(statedShapes, "OptionalGetValue", "IteratorGetNext", "IteratorGetNextSync", "DatasetToSingleElement")
+	r.add(scalarOutputs, "Iterator", "IteratorV2", "AnonymousIterator", "AnonymousIteratorV2", "AnonymousIteratorV3",
+		"OneShotIterator", "IteratorGetNextAsOptional", "IteratorToStringHandle", "IteratorFromStringHandle",
+		"IteratorFromStringHandleV2", "DatasetCardinality")
 
 	// The first versions of these ops spell a handle as two strings; stacks and tensor arrays all claim that shape.
 	r.add(func(c *Context) { c.SetDims(0, 2) }, "Stack", "StackV2", "HashTable", "MutableHashTable",
@@ -59,7 +62,7 @@ func optionalFromValueShape(c *Context) {
 	c.SetHandle(0, contents...)
 }
 
-func optionalGetValueShape(c *Context) {
+func statedShapes(c *Context) {
 	stated := c.Shapes("output_shapes")
 	if len(stated) != len(c.Outputs) {
 		c.Failf("there are %d output_types but %d output_shapes", len(c.Outputs), len(stated))

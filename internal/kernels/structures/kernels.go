@@ -1,5 +1,5 @@
-// Package structures holds the kernels of the ops on containers: lists, maps and optionals, which are values; tensor
-// arrays and stacks, which last for one run; and tables, queues and their kin, which last for a session.
+// Package structures holds the kernels of the ops on containers: lists, maps, optionals and datasets, which are
+// values; tensor arrays and stacks, which last for one run; and tables, queues and their kin, which last for a session.
 package structures
 
 import (
@@ -26,5 +26,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 	addBarriers(t)
 	addStages(t)
 	addAccumulators(t)
+	addDatasets(t)
+	addIterators(t)
 	return t
 })
