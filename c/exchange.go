@@ -8,6 +8,7 @@ import (
 	"unsafe"
 
 	"github.com/weft/weft/internal/budget"
+	"github.com/weft/weft/internal/exec"
 	"github.com/weft/weft/internal/invoke"
 	"github.com/weft/weft/session"
 	"github.com/weft/weft/status"
@@ -19,16 +20,19 @@ import (
 type exchange struct {
 	headers []*tensor.Dense
 	lent    int      // how many of the headers are feeds
-	strings []string // the elements of string feeds; their bytes are not reused, since a kernel may keep them
+	strings []string // the elements of string feeds
 	fetched []*C.TF_Tensor
 }
+
+var _ exec.Lender = (*exchange)(nil)
 
 var exchanges = sync.Pool{New: func() any { return new(exchange) }}
 
 // newExchange returns an exchange that the caller recycles.
 func newExchange() *exchange { return exchanges.Get().(*exchange) }
 
-// lend returns inputs as feeds, without a copy.
+// lend returns inputs as feeds, without a copy. The engine detaches their strings if it needs to; for any other
+// backend, the caller must.
 func (e *exchange) lend(inputs []*C.TF_Tensor) ([]*tensor.Dense, error) {
 	for len(e.headers) < len(inputs) {
 		e.headers = append(e.headers, new(tensor.Dense))
@@ -40,6 +44,16 @@ func (e *exchange) lend(inputs []*C.TF_Tensor) ([]*tensor.Dense, error) {
 		}
 	}
 	return e.headers[:e.lent], nil
+}
+
+// Detach implements [exec.Lender].
+func (e *exchange) Detach() error {
+	for _, feed := range e.headers[:e.lent] {
+		if err := detach(feed); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // expect returns a sink that copies n fetches into C memory.

@@ -49,6 +49,7 @@ func (o *sessionOptions) list() ([]session.Option, error) {
 type cSession struct {
 	*session.Session
 	graph     *cGraph
+	remote    bool
 	callables refcache.Cache[*session.Callable]
 	partials  partialRuns
 }
@@ -59,8 +60,8 @@ var localSessions sync.Map
 // wrapSession returns the value for a session of g, which it keeps alive.
 func wrapSession(s *session.Session, g *cGraph, options *C.TF_SessionOptions) *cSession {
 	g.users.Add(1)
-	wrapped := &cSession{Session: s, graph: g}
-	if valueOf[sessionOptions](options).target == "" {
+	wrapped := &cSession{Session: s, graph: g, remote: valueOf[sessionOptions](options).target != ""}
+	if !wrapped.remote {
 		localSessions.Store(wrapped, nil)
 	}
 	return wrapped
@@ -154,6 +155,9 @@ func (s *cSession) run(r *request, inputs, outputs []*C.TF_Tensor, runOptions, r
 	e := newExchange()
 	defer e.recycle()
 	feeds, err := e.lend(inputs)
+	if err == nil && s.remote {
+		err = e.Detach()
+	}
 	if err == nil {
 		err = entry.Value.RunTo(ctx, feeds, e.expect(len(outputs)), options...)
 	}

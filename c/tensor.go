@@ -11,6 +11,7 @@ import "C"
 
 import (
 	"runtime/cgo"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -23,8 +24,8 @@ import (
 // The sizes of a tensor pass between C and Go without conversion, so int must be 64 bits wide.
 const _ = unsafe.Sizeof(int(0)) - C.sizeof_int64_t
 
-// borrow makes header the value of t, without copying or allocating if its dtype is plain. The header is valid for as
-// long as t is. Strings are appended to spare.
+// borrow makes header the value of t, without copying. The header, and each string in it, is valid for as long as t is.
+// Strings are appended to spare.
 func borrow(header *tensor.Dense, t *C.TF_Tensor, spare *[]string) error {
 	if t == nil {
 		return invalid("a tensor is NULL")
@@ -46,7 +47,7 @@ func borrow(header *tensor.Dense, t *C.TF_Tensor, spare *[]string) error {
 	}
 	switch {
 	case dtype == tensor.String:
-		values, err := readStrings(unsafe.Slice((*C.TF_TString)(data), n), spare)
+		values, err := viewStrings(unsafe.Slice((*C.TF_TString)(data), n), spare)
 		if err != nil {
 			return err
 		}
@@ -90,6 +91,7 @@ func elementSize(dtype tensor.DType) int {
 func goTensor(t *C.TF_Tensor) *tensor.Dense {
 	header := new(tensor.Dense)
 	must(borrow(header, t, new([]string)))
+	must(detach(header))
 	value, err := header.Clone()
 	must(err)
 	return value
@@ -153,34 +155,51 @@ func stringBytes(s *C.TF_TString) []byte {
 	}
 }
 
-// readStrings copies all the strings into one allocation. Kernels keep parts of strings, so they cannot be borrowed.
-func readStrings(cells []C.TF_TString, spare *[]string) ([]string, error) {
-	total := 0
-	for i := range cells {
-		total += len(stringBytes(&cells[i]))
-	}
-	if err := budget.Admit(total+len(cells)*tensor.String.Size(), 1); err != nil {
+// viewStrings appends the cells to spare, as strings that share their bytes, and returns those.
+func viewStrings(cells []C.TF_TString, spare *[]string) ([]string, error) {
+	if err := budget.Admit(len(cells), tensor.String.Size()); err != nil {
 		return nil, err
 	}
-	var all strings.Builder
-	all.Grow(total)
-	*spare = append(*spare, make([]string, len(cells))...)
-	values := (*spare)[len(*spare)-len(cells):]
+	first := len(*spare)
+	*spare = slices.Grow(*spare, len(cells))[:first+len(cells)]
+	values := (*spare)[first:]
 	for i := range cells {
-		start := all.Len()
-		all.Write(stringBytes(&cells[i]))
-		values[i] = all.String()[start:]
+		data := stringBytes(&cells[i])
+		values[i] = unsafe.String(unsafe.SliceData(data), len(data))
 	}
 	return values, nil
 }
 
-// writeStrings fills empty cells.
-func writeStrings(cells []C.TF_TString, value *tensor.Dense) error {
-	values, total := tensor.MustData[string](value), 0
+// detach moves the bytes of a borrowed tensor's strings, if it has any, into one allocation of Go's.
+func detach(t *tensor.Dense) error {
+	if t.DType() != tensor.String {
+		return nil
+	}
+	values := tensor.MustData[string](t)
+	total := totalLength(values)
+	if err := budget.Admit(total, 1); err != nil {
+		return err
+	}
+	var all strings.Builder
+	all.Grow(total)
+	for i, s := range values {
+		all.WriteString(s)
+		values[i] = all.String()[all.Len()-len(s):]
+	}
+	return nil
+}
+
+func totalLength(values []string) (total int) {
 	for _, s := range values {
 		total += len(s)
 	}
-	if err := budget.Admit(total, 1); err != nil { // In Go, equal strings may have shared their bytes.
+	return total
+}
+
+// writeStrings fills empty cells.
+func writeStrings(cells []C.TF_TString, value *tensor.Dense) error {
+	values := tensor.MustData[string](value)
+	if err := budget.Admit(totalLength(values), 1); err != nil { // In Go, equal strings may have shared their bytes.
 		return err
 	}
 	for i, s := range values {

@@ -110,6 +110,11 @@ func (p *Program) Run(ctx context.Context, feeds []*tensor.Dense, sink Sink, set
 	if err != nil {
 		return err
 	}
+	if lender, ok := sink.(Lender); ok && v.keeps {
+		if err := lender.Detach(); err != nil {
+			return err
+		}
+	}
 	return v.run(r, feeds, sink)
 }
 

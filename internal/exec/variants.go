@@ -30,6 +30,7 @@ type variant struct {
 	plan   *plan
 	frames cache[frame]
 	large  []reservable
+	keeps  bool // whether it may keep the strings of feeds
 
 	shapes []tensor.Shape
 	edits  uint64
@@ -244,7 +245,7 @@ func (p *Program) compile(ctx context.Context, shapes []tensor.Shape, freeze boo
 	if err := optimize.Run(ctx, m, options); err != nil {
 		return nil, err
 	}
-	v.large = reservables(m.Main)
+	v.large, v.keeps = reservables(m.Main), keepsStrings(m.Main)
 	v.plan, err = compileModule(e, m)
 	return v, err
 }

@@ -169,6 +169,28 @@ static void saved_models(void) {
   TF_DeleteSessionOptions(options);
 }
 
+// A variable keeps the strings that it was fed, whatever the caller then does with their bytes.
+static void kept_strings(void) {
+  TF_Graph* graph = TF_NewGraph();
+  TF_Output fed = placeholder(graph, "fed", TF_STRING), same = APPLY(graph, "Identity", "same", fed);
+  TF_Output twice = APPLY(graph, "Gather", "twice", same, constant(graph, "rows", INTS(0, 0)));
+  TF_OperationDescription* desc = TF_NewOperation(graph, "VariableV2", "kept");
+  TF_SetAttrType(desc, "dtype", TF_STRING);
+  TF_SetAttrShape(desc, "shape", DIMS(2));
+  TF_Output kept = finish(desc), assign = APPLY(graph, "Assign", "assign", kept, twice);
+  TF_Session* s = open_session(graph);
+  show_run("rearranged strings", s, fed, STRINGS("one", ""), twice);
+  TF_Tensor* value = STRINGS("");
+  TF_StringCopy(TF_TensorData(value), BYTES("before"));
+  TF_SessionRun(s, NULL, &fed, &value, 1, NULL, NONE, (const TF_Operation**)&assign.oper, 1, NULL, status);
+  MUST();
+  TF_StringCopy(TF_TensorData(value), BYTES("AFTER!"));
+  show_run("kept strings", s, fed, NULL, kept);
+  TF_DeleteTensor(value);
+  TF_DeleteSession(s, status);
+  TF_DeleteGraph(graph);
+}
+
 int main(void) {
   g = TF_NewGraph();
   a = placeholder(g, "a", TF_INT32), b = placeholder(g, "b", TF_INT32);
@@ -182,6 +204,7 @@ int main(void) {
   code("extend");
   configured();
   saved_models();
+  kept_strings();
   TF_DeleteGraph(g);
   show_run("graph deleted", s, a, INT(1), plus_two);
   TF_CloseSession(s, status);
