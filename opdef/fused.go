@@ -36,6 +36,9 @@ func fusedSignature(name string) *tfpb.OpDef {
 	case "_WeftSetRow":
 		spec.Inputs, spec.Outputs = []string{"x: T", "index: int32", "row: T"}, []string{"output: T"}
 		spec.Attrs = []string{"T: type"}
+	case "_WeftLookups":
+		spec.Inputs = []string{"parts: N * float", "indices: Tindices"}
+		spec.Attrs = []string{"N: int >= 1", "Tindices: list(type)", "is_table: list(bool)", "shape: shape", "axis: int"}
 	case "_WeftElementwise":
 		spec.Outputs = []string{"outputs: M * float"}
 		spec.Attrs = []string{

@@ -5,6 +5,7 @@ import "github.com/weft/weft/tensor"
 func fusedVectorRules(r rules) {
 	r.add(Unchanged, "_WeftActivation", "_WeftLayerNorm", "_WeftSetRow")
 	r.add(depthwiseShape, "_WeftDepthwise")
+	r.add(func(c *Context) { c.Set(0, c.Shape("shape")) }, "_WeftLookups")
 	r.add(programShape, "_WeftElementwise")
 }
 

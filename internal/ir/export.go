@@ -166,7 +166,7 @@ func (w *writer) nodeDef(n *Node) (*tfpb.NodeDef, error) {
 	case n.IsVariable() && n.Attrs.String("shared_name") == "":
 		values = map[string]any{"shared_name": n.Name}
 	case strings.HasPrefix(n.Op, "_Weft") && node.Attr["N"] != nil || n.Op == "_WeftElementwise":
-		values = map[string]any{"N": len(types)}
+		values = map[string]any{"N": len(types) - len(n.Attrs.Types("Tindices"))}
 	}
 	attrs, err := opdef.Values(values)
 	maps.Copy(node.Attr, attrs)

@@ -42,6 +42,7 @@ func Passes() []Pass {
 		{"activations", "recognise GELU, swish and hard swish", true, eachGraph(matchActivations)},
 		{"layernorm", "recognise layer normalisation", true, eachGraph(matchLayerNorm)},
 		{"attention", "recognise scaled dot-product attention", true, eachGraph(matchAttention)},
+		{"lookups", "copy the rows of embeddings straight into their concatenation", true, eachGraph(joinLookups)},
 		{"epilogue", "apply scale, bias, residual and activation inside products and convolutions",
 			true, eachGraph(fuseEpilogues)},
 		{"elementwise", "run element-wise ops together, in one pass over memory", true, eachGraph(fuseElementwise)},

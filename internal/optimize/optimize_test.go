@@ -55,6 +55,11 @@ func (m *model) mul(a, b edge) edge      { return op.Mul(m.Scope, a, b) }
 func (m *model) add(a, b edge) edge      { return op.AddV2(m.Scope, a, b) }
 func (m *model) rowMean(x edge) edge     { return op.Mean(m.Scope, x, m.ints(-1), op.MeanKeepDims(true)) }
 
+// indices returns integers below limit that are known only when the graph runs.
+func (m *model) indices(limit int, dims ...int) edge {
+	return op.ArgMax(m.Scope, m.feed(append(dims, limit)...), op.Const(m.Scope, -1))
+}
+
 func (m *model) variable(dims ...int) edge {
 	handle := op.VarHandleOp(m.Scope, tensor.Float32, tensor.ShapeOf(dims...))
 	m.init = append(m.init, op.AssignVariableOp(m.Scope, handle, m.weight(dims...)))
@@ -86,6 +91,19 @@ var cases = []struct {
 		i := op.ArgMax(s, m.feed(2, 3), op.Const(s, 1))
 		i = op.SelectV2(s, op.Less(s, i, op.Const(s, int64(0))), m.add(i, op.Const(s, int64(3))), i)
 		return op.GatherV2(s, m.weight(3, 2), i, op.Const(s, 0))
+	}},
+	{"joined embeddings", "ArgMax ArgMax _WeftLookups", func(m *model, s *op.Scope) edge {
+		one := op.GatherV2(s, m.weight(5, 2), m.indices(5, 3), op.Const(s, 0))
+		several := op.Reshape(s, op.Gather(s, m.feed(7, 2, 3), m.indices(7, 3, 2)), m.ints(3, 12))
+		return op.ConcatV2(s, edges{one, m.feed(3, 4), m.feed(3, 0), several}, op.Const(s, -1))
+	}},
+	{"stacked embeddings", "ArgMax ArgMax _WeftLookups", func(m *model, s *op.Scope) edge {
+		parts := edges{op.Gather(s, m.weight(5, 4), m.indices(5, 300)), op.Gather(s, m.weight(6, 4), m.indices(6, 300))}
+		return op.Pack(s, parts, op.PackAxis(1))
+	}},
+	{"interleaved embeddings", "ArgMax Gather ArgMax Gather Pack", func(m *model, s *op.Scope) edge {
+		parts := edges{op.Gather(s, m.weight(5, 4), m.indices(5, 3)), op.Gather(s, m.weight(6, 4), m.indices(6, 3))}
+		return op.Pack(s, parts, op.PackAxis(2))
 	}},
 	{"common subexpression", "Softmax MatMul", func(m *model, s *op.Scope) edge {
 		x := m.feed(3, 3)

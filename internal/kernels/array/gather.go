@@ -55,7 +55,7 @@ func Gather(c *kernel.Call, o int, params, indices *tensor.Dense, axis, batchDim
 	if err != nil || out.Len() == 0 {
 		return err
 	}
-	rows, err := readIndices(c, indices, "indices", p[axis])
+	rows, err := ReadIndices(c, indices, "indices", p[axis])
 	if err != nil {
 		return err
 	}
@@ -65,8 +65,8 @@ func Gather(c *kernel.Call, o int, params, indices *tensor.Dense, axis, batchDim
 	})
 }
 
-// readIndices returns the values of indices, which must be in [0, limit).
-func readIndices(c *kernel.Call, indices *tensor.Dense, name string, limit int) ([]int, error) {
+// ReadIndices returns the values of indices, which must be in [0, limit).
+func ReadIndices(c *kernel.Call, indices *tensor.Dense, name string, limit int) ([]int, error) {
 	rows, err := args.Indices(c, indices)
 	for i, row := range rows {
 		if uint(row) >= uint(limit) {

@@ -17,7 +17,7 @@ func invertPermutation(c *kernel.Call) error {
 	if err := args.Rank(c.In(0), "x", 1); err != nil {
 		return err
 	}
-	x, errX := readIndices(c, c.In(0), "x", n)
+	x, errX := ReadIndices(c, c.In(0), "x", n)
 	y, errY := kernel.Scratch[int](c, n)
 	if err := cmp.Or(errX, errY); err != nil {
 		return err

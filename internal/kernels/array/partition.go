@@ -25,7 +25,7 @@ func dynamicPartition(c *kernel.Call) error {
 	if err != nil {
 		return err
 	}
-	partitions, err := readIndices(c, c.In(1), "partitions", c.NumOut())
+	partitions, err := ReadIndices(c, c.In(1), "partitions", c.NumOut())
 	if err != nil {
 		return err
 	}

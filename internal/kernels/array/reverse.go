@@ -69,7 +69,7 @@ func newReverseSequence(n *kernel.Node) (kernel.Func, error) {
 		if err := args.Dims(c.In(1), "seq_lengths", in.Dim(batch)); err != nil {
 			return err
 		}
-		lengths, err := readIndices(c, c.In(1), "seq_lengths", in.Dim(seq)+1)
+		lengths, err := ReadIndices(c, c.In(1), "seq_lengths", in.Dim(seq)+1)
 		if err != nil {
 			return err
 		}

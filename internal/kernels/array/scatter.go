@@ -41,7 +41,7 @@ func Scatter(c *kernel.Call, dst, indices, updates *tensor.Dense, how Combine) e
 		return args.Invalid("updates must be a scalar or have shape %v, for indices %v and params %v, but has %v",
 			tensor.ShapeOf(dims...), indices.Shape(), dst.Shape(), updates.Shape())
 	}
-	rows, err := readIndices(c, indices, "indices", dst.Dim(0))
+	rows, err := ReadIndices(c, indices, "indices", dst.Dim(0))
 	if err != nil {
 		return err
 	}

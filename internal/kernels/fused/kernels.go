@@ -12,6 +12,7 @@ var Kernels = sync.OnceValue(func() table.Table {
 	t := table.New()
 	addVectorOps(t)
 	addProductOps(t)
+	t.Add("_WeftLookups", newLookups)
 	t.Add("_WeftSetRow", table.Plain(setRow))
 	return t
 })
