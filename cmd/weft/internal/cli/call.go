@@ -82,7 +82,7 @@ func (f *modelFlags) prepare(cmd *cobra.Command, m *model.Model) (*call, error) 
 func (c *call) run(ctx context.Context, options ...session.RunOption) ([]*tensor.Dense, error) {
 	values, err := c.model.Run(ctx, c.signature, c.args, options...)
 	if c.madeUp != nil && (errors.Is(err, status.InvalidArgument) || errors.Is(err, status.OutOfRange)) {
-		const advice = "give real ones, or sizes as in --feed 'NAME=random[1,64,64,3]'"
+		const advice = "give real ones as in --feed NAME=FILE, or sizes as in --feed 'NAME=random[1,64,64,3]'"
 		return nil, fmt.Errorf("%w\nmade-up values may not suit %s; %s", err, strings.Join(c.madeUp, ", "), advice)
 	}
 	return values, err

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/weft/weft/files"
@@ -76,6 +77,30 @@ type source struct {
 // ext returns the path's extension in lower case.
 func (s *source) ext() string { return strings.ToLower(filepath.Ext(s.Path)) }
 
+// enterFolder points s at the model file in its folder, unless the folder itself is a model or has none.
+func (s *source) enterFolder() error {
+	entries, _ := os.ReadDir(s.Path) // Loading reports a folder that cannot be read.
+	var names []string
+	for _, entry := range entries {
+		name := entry.Name()
+		if strings.HasPrefix(name, "saved_model.pb") || filepath.Ext(name) == ".meta" {
+			return nil
+		}
+		if ext := strings.ToLower(filepath.Ext(name)); !entry.IsDir() && name[0] != '.' &&
+			slices.Contains([]string{".pb", ".pbtxt", ".onnx", ".bytes"}, ext) {
+			names = append(names, name)
+		}
+	}
+	if len(names) > 1 {
+		return status.Errorf(status.InvalidArgument, "%s is no SavedModel; give one of its files: %s",
+			s.Path, strings.Join(names, ", "))
+	}
+	if len(names) == 1 {
+		s.Path, s.isDir = filepath.Join(s.Path, names[0]), false
+	}
+	return nil
+}
+
 // A format is one kind of model file.
 type format struct {
 	name    string
@@ -98,7 +123,11 @@ func identify(r Request) (*source, format, error) {
 	s := &source{Request: r}
 	info, err := os.Stat(r.Path)
 	if err == nil {
-		s.isDir = info.IsDir()
+		if s.isDir = info.IsDir(); s.isDir {
+			if err := s.enterFolder(); err != nil {
+				return nil, format{}, err
+			}
+		}
 	} else if s.Path = checkpointOfPrefix(r.Path); s.Path == "" {
 		return nil, format{}, status.Errorf(status.CodeOf(err), "%s: %w", r.Path, errors.Unwrap(err))
 	}

@@ -3,6 +3,7 @@ package model
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -24,6 +25,8 @@ func TestIdentify(t *testing.T) {
 		{"saved_model.pb", savedModel, "saved_model.pb", "SavedModel"},
 		{"saved_model.pb", graphDef, "saved_model.pb", GraphDefFormat},
 		{"graph.bytes", graphDef, "graph.bytes", GraphDefFormat},
+		{"frozen.PB", graphDef, ".", GraphDefFormat},
+		{"model.onnx", "", ".", "ONNX"},
 		{"graph", `node { name: "a" op: "b" }`, "graph", GraphDefFormat},
 		{"model.ckpt.meta", "", ".", "checkpoint"},
 		{"model.ckpt.meta", "", "model.ckpt", "checkpoint"},
@@ -36,6 +39,18 @@ func TestIdentify(t *testing.T) {
 		if _, f, err := identify(Request{Path: filepath.Join(dir, c.path)}); err != nil || f.name != c.want {
 			t.Errorf("%s with %s: got %q, %v; want %s", c.path, c.file, f.name, err, c.want)
 		}
+	}
+}
+
+func TestFolderOfSeveralModels(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"a.pb", "._a.pb", "b.onnx", "labels.txt"} {
+		if err := os.WriteFile(filepath.Join(dir, name), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if _, _, err := identify(Request{Path: dir}); err == nil || !strings.HasSuffix(err.Error(), ": a.pb, b.onnx") {
+		t.Errorf("got %v, want a choice of the two models", err)
 	}
 }
 
