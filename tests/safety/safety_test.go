@@ -13,7 +13,7 @@ import (
 	"github.com/weft/weft/tensor"
 )
 
-var count = flag.Int("n", 20_000, "the length of the long chain, and the number of runs that must leave nothing behind")
+var count = flag.Int("length", 20_000, "the length of the long chain, and the number of runs that must leave nothing behind")
 
 type tensors = []graph.Tensor
 
