@@ -146,7 +146,7 @@ func (r *runner) begin(ctx context.Context, settings *Settings) {
 }
 
 func (r *runner) bind(ctx context.Context) {
-	r.Ctx = ctx
+	r.Ctx, r.Arena.Ctx = ctx, ctx
 	r.Team.Reset(ctx, r.engine.options.Threads)
 }
 

@@ -1,6 +1,7 @@
 package mem
 
 import (
+	"context"
 	"math/bits"
 	"sync/atomic"
 	"unsafe"
@@ -27,6 +28,8 @@ type Arena struct {
 	Limit int
 	// Poison makes Get fill blocks with a NaN pattern, which exposes kernels that leave output unwritten.
 	Poison bool
+	// Ctx, if it is not nil, ends the wait for a large new block.
+	Ctx context.Context
 
 	// The classes of plain blocks come first, and then those of blocks of strings.
 	free     [2 * classes][]*Buffer
@@ -110,11 +113,19 @@ func (a *Arena) grow(class uint8) (*Buffer, error) {
 			return nil, err
 		}
 	}
-	a.held += size
-	if class >= classes {
-		return &Buffer{Ptr: unsafe.Pointer(&make([]string, size/stringSize)[0]), arena: a, class: class}, nil
+	block, err := Await(a.Ctx, size, newBlock, class)
+	if err != nil {
+		return nil, err
 	}
-	return &Buffer{Ptr: unsafe.Pointer(&Bytes(size)[0]), arena: a, class: class}, nil
+	a.held += size
+	return &Buffer{Ptr: block, arena: a, class: class}, nil
+}
+
+func newBlock(class uint8) unsafe.Pointer {
+	if class >= classes {
+		return unsafe.Pointer(&make([]string, classSize(class)/stringSize)[0])
+	}
+	return unsafe.Pointer(&Bytes(classSize(class))[0])
 }
 
 func (a *Arena) admit(size int) error {

@@ -1,6 +1,7 @@
 package mem
 
 import (
+	"context"
 	"errors"
 	"sync/atomic"
 	"testing"
@@ -72,5 +73,21 @@ func TestDetach(t *testing.T) {
 	returned.Release()
 	if kept.Release(); pins.Load() != 1 {
 		t.Errorf("%d pins remain, want that of the kept lease", pins.Load())
+	}
+}
+
+func TestCancelledRunDoesNotWaitForLargeBlocks(t *testing.T) {
+	ctx, cancel := context.WithCancel(t.Context())
+	a := &Arena{Ctx: ctx}
+	get(t, a, slowFrom)
+	cancel()
+	var err error
+	var held int
+	for try := 0; err == nil && try < 20; try++ { // A block that is ready in time is not refused.
+		held = a.Held()
+		_, err = a.Get(slowFrom)
+	}
+	if !errors.Is(err, status.Cancelled) || a.Held() != held {
+		t.Errorf("got %v with %d more bytes held, want Cancelled and none", err, a.Held()-held)
 	}
 }

@@ -3,6 +3,9 @@ package par
 import (
 	"iter"
 	"slices"
+	"unsafe"
+
+	"github.com/weft/weft/internal/mem"
 )
 
 // spanLength is how many elements simple work gets through in well under a millisecond.
@@ -21,6 +24,19 @@ func (t *Team) Check() {
 	if err := t.Err(); err != nil {
 		panic(abandoned{err})
 	}
+}
+
+// Make returns n zeros. Like [Team.Check], it abandons the caller if the context ends while it waits for them.
+func Make[T any](t *Team, n int) []T {
+	if t == nil {
+		return make([]T, n)
+	}
+	var element T
+	zeros, err := mem.Await(t.ctx, n*int(unsafe.Sizeof(element)), func(n int) []T { return make([]T, n) }, n)
+	if err != nil {
+		panic(abandoned{err})
+	}
+	return zeros
 }
 
 // Abandoned returns the context's error if a recovered value came from [Team.Check], and otherwise nil.

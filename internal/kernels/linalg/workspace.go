@@ -20,13 +20,14 @@ type workspace[T scalar] struct {
 
 // A stack hands out zeroed slices that last until it is reset.
 type stack[T any] struct {
+	team   *par.Team
 	memory []T
 	used   int
 }
 
 func (s *stack[T]) take(n int) []T {
 	if s.used += n; s.used > len(s.memory) {
-		return make([]T, n)
+		return par.Make[T](s.team, n)
 	}
 	part := s.memory[s.used-n : s.used : s.used]
 	clear(part)
@@ -34,17 +35,17 @@ func (s *stack[T]) take(n int) []T {
 }
 
 // reset frees everything, and makes room for as much again.
-func (s *stack[T]) reset() {
-	if s.used > len(s.memory) {
-		s.memory = make([]T, s.used)
+func (s *stack[T]) reset(team *par.Team) {
+	if s.team = team; s.used > len(s.memory) {
+		s.memory = par.Make[T](team, s.used)
 	}
 	s.used = 0
 }
 
 func (w *workspace[T]) reset() {
-	w.numbers.reset()
-	w.reals.reset()
-	w.ints.reset()
+	w.numbers.reset(w.team)
+	w.reals.reset(w.team)
+	w.ints.reset(w.team)
 }
 
 func (w *workspace[T]) zeros(rows, cols int) matrix[T] {

@@ -30,7 +30,7 @@ func unitRoot(k, n int) complex128 {
 }
 
 func unitRoots(team *par.Team, count, n int) []complex128 {
-	roots := make([]complex128, count)
+	roots := par.Make[complex128](team, count)
 	for k := range team.Each(count, 1) {
 		roots[k] = unitRoot(k, n)
 	}
@@ -52,14 +52,14 @@ func newPlan(team *par.Team, n int) *plan {
 		return p
 	}
 	size := 1 << bits.Len(uint(2*n-2))
-	p.padded, p.chirp, p.filter = newPlan(team, size), make([]complex128, n), make([]complex128, size)
+	p.padded, p.chirp, p.filter = newPlan(team, size), par.Make[complex128](team, n), par.Make[complex128](team, size)
 	square := 0
 	for k := range team.Each(n, 1) {
 		p.chirp[k], square = unitRoot(square, 2*n), (square+2*k+1)%(2*n)
 		p.filter[k] = cmplx.Conj(p.chirp[k]) / complex(float64(size), 0)
 		p.filter[(size-k)%size] = p.filter[k]
 	}
-	p.padded.transform(team, p.filter, make([]complex128, size))
+	p.padded.transform(team, p.filter, par.Make[complex128](team, size))
 	return p
 }
 
