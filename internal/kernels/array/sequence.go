@@ -21,8 +21,12 @@ func sequence[T counter](c *kernel.Call) error {
 	}
 	out, err := kernel.Out[T](c, 0, n)
 	start, delta := kernel.In[T](c, 0)[0], kernel.In[T](c, 2)[0]
-	for i := range table.Team(c).Each(len(out), 1) {
+	const poll = 1 << 16
+	for i := range out {
 		out[i] = start + T(T(i)*delta) //nolint:unconvert // It keeps the two operations from being fused.
+		if i%poll == poll-1 && c.Err() != nil {
+			return c.Err()
+		}
 	}
 	return err
 }
